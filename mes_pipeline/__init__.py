@@ -1,0 +1,1 @@
+"""Machine reports from a bucket into a MES database."""

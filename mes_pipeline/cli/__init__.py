@@ -1,0 +1,1 @@
+"""The `mes` command: thin front ends over the core."""

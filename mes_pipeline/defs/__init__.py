@@ -1,0 +1,1 @@
+"""The Dagster definitions: thin assets, sensors and resources over the core."""

@@ -1,0 +1,1 @@
+"""Bytes to inspections. Pure: no server, no clock."""

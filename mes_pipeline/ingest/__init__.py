@@ -1,0 +1,1 @@
+"""A file's way from the landing bucket to the views: archive, stage, swap."""

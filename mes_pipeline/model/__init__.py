@@ -1,0 +1,1 @@
+"""What the data is: columns, reports, problems and configuration. Imports nothing else of ours."""

@@ -1,0 +1,13 @@
+"""The stated limits on what one file may be."""
+
+from datetime import UTC, datetime
+
+MAX_FILE_BYTES = 32 * 1024 * 1024
+MAX_ROWS = 200_000
+"""Detail rows of one kind in one inspection. Their values must fit one MySQL packet, 64 MB on a stock server."""
+MAX_INSPECTIONS = 20_000
+MAX_DEPTH = 100
+"""Nesting of XML, JSON and tester records."""
+MAX_PATH_BYTES = 1024
+"""S3's own limit on a key."""
+TIME_RANGE = (datetime(1970, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))

@@ -1,0 +1,52 @@
+"""Where the servers are: `MES_*` environment variables, over what `mes up` wrote in `MES_HOME`."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from mes_pipeline.model.problems import ConfigError
+
+SETTINGS_FILE = "settings.env"
+
+
+def home() -> Path:
+    return Path(os.environ.get("MES_HOME") or "~/.local/share/mes-pipeline").expanduser().absolute()
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MES_", env_ignore_empty=True, extra="ignore", frozen=True)
+
+    plant: Path = Path("plant.toml")
+    database_url: str = Field(repr=False)
+    s3_url: str
+    s3_access_key: str
+    s3_secret_key: str = Field(repr=False)
+    s3_region: str = "us-east-1"
+    s3_ca_file: Path | None = None
+    landing_bucket: str = "landing"
+    raw_bucket: str = "raw"
+    dagster_url: str | None = None
+    app_url: str | None = None
+    admin_token: str | None = Field(default=None, repr=False)
+    outage_seconds: float = 120
+    """How long a run waits for a server to come back before it fails and leaves its files to the next one."""
+
+
+class _PlantSetting(BaseSettings):
+    model_config = Settings.model_config
+    plant: Path = Path("plant.toml")
+
+
+def plant_path() -> Path:
+    """Known even where no server is configured."""
+    return _PlantSetting(_env_file=home() / SETTINGS_FILE).plant.absolute()  # type: ignore[call-arg]
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings(_env_file=home() / SETTINGS_FILE)  # type: ignore[call-arg]
+    except ValidationError as error:
+        names = ", ".join(f"MES_{str(found['loc'][0]).upper()} ({found['msg'].lower()})" for found in error.errors())
+        raise ConfigError(f"Start the servers with `mes up`, or set {names}.") from None

@@ -1,0 +1,1 @@
+"""The buckets, the database and its migrations."""
