@@ -1,0 +1,24 @@
+"""A file's identity and the states it can be in."""
+
+import hashlib
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    RECEIVED = "received"
+    PROCESSING = "processing"
+    COMPLETED = "completed"
+    COMPLETED_WITH_ERRORS = "completed_with_errors"
+    DUPLICATE = "duplicate"
+    REJECTED = "rejected"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+WAITING = (Status.RECEIVED, Status.PROCESSING)
+UNPUBLISHED = (Status.REJECTED, Status.FAILED)
+
+
+def file_id(source: str, path: str, sha256: str) -> str:
+    """Derived, not counted: a resend, a repeated run and a rebuild all arrive at the same id."""
+    return hashlib.sha256(f"{source}/{path}/{sha256}".encode()).hexdigest()[:32]

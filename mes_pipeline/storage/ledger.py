@@ -1,0 +1,86 @@
+"""Enter files in the ledger, and hand them to runs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from datetime import date, timedelta
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.mysql import insert
+
+from mes_pipeline.model.files import UNPUBLISHED, WAITING, Status
+from mes_pipeline.storage.tables.base import NOW
+from mes_pipeline.storage.tables.files import ledger
+
+if TYPE_CHECKING:
+    from mes_pipeline.storage.buckets import RawFile
+
+File = sa.Row[Any]
+"""A row of the ledger."""
+
+_READY = (ledger.c.status == Status.RECEIVED) & ledger.c.raw_key.is_not(None)
+
+
+def announce(connection: sa.Connection, file: "RawFile", traceparent: str | None = None) -> None:
+    """Enter a file that is in the landing bucket so far. Its day and arrival are settled when it is registered."""
+    row = asdict(file) | {"status": Status.RECEIVED.value, "traceparent": traceparent}
+    connection.execute(insert(ledger).on_duplicate_key_update(id=ledger.c.id), row)
+
+
+def archived(connection: sa.Connection, ids: Collection[str]) -> set[str]:
+    return set(connection.scalars(sa.select(ledger.c.id).where(ledger.c.id.in_(ids), ledger.c.raw_key.is_not(None))))
+
+
+def register(connection: sa.Connection, files: Sequence["RawFile"]) -> None:
+    """Enter files that are in the raw bucket. One that is registered already stays as it is."""
+    if not files:
+        return
+    statement = insert(ledger)
+    # MySQL assigns from left to right, so raw_key comes last.
+    once = [
+        (name, sa.func.IF(ledger.c.raw_key.is_(None), statement.inserted[name], ledger.c[name]))
+        for name in ("day", "arrived_at", "raw_key")
+    ]
+    rows = [
+        asdict(file) | {"raw_key": file.raw_key, "status": Status.RECEIVED.value}
+        for file in sorted(files, key=lambda file: (file.id, file.arrived_at))
+    ]
+    connection.execute(statement.on_duplicate_key_update(once), rows)
+
+
+def waiting(connection: sa.Connection) -> list[tuple[date, str]]:
+    """The days and sources with files that no run has taken."""
+    return list(connection.execute(sa.select(ledger.c.day, ledger.c.source).where(_READY).distinct()).tuples())
+
+
+def active_sources(connection: sa.Connection, within: timedelta) -> set[str]:
+    since = sa.func.timestampadd(sa.text("SECOND"), -int(within.total_seconds()), NOW)
+    latest = sa.select(ledger.c.source).group_by(ledger.c.source).having(sa.func.max(ledger.c.arrived_at) > since)
+    return set(connection.scalars(latest))
+
+
+def claim(connection: sa.Connection, run_id: str, day: date, sources: Collection[str]) -> list[File]:
+    """Take the day's waiting files for this run, in order of arrival."""
+    mine = (ledger.c.day == day, ledger.c.source.in_(sources))
+    taken = ledger.update().where(_READY, *mine).values(status=Status.PROCESSING.value, run_id=run_id, started_at=NOW)
+    connection.execute(taken)
+    held = ledger.select().where(ledger.c.status == Status.PROCESSING.value, ledger.c.run_id == run_id, *mine)
+    return sorted(connection.execute(held), key=lambda file: (file.arrived_at, file.id))
+
+
+def finished(connection: sa.Connection, day: date, sources: Collection[str]) -> list[File]:
+    """The day's files that reprocessing reads again: all that have an outcome, but for the cancelled."""
+    query = ledger.select().where(
+        ledger.c.day == day, ledger.c.source.in_(sources), ledger.c.status.not_in([*WAITING, Status.CANCELLED])
+    )
+    return sorted(connection.execute(query), key=lambda file: (file.arrived_at, file.id))
+
+
+def days_with_files(connection: sa.Connection, first: date, last: date, sources: Collection[str]) -> list[date]:
+    query = sa.select(ledger.c.day).where(ledger.c.day.between(first, last), ledger.c.source.in_(sources))
+    return list(connection.scalars(query.distinct().order_by(ledger.c.day)))
+
+
+def count_unpublished(connection: sa.Connection, sources: Collection[str]) -> int:
+    query = sa.select(sa.func.count()).where(ledger.c.status.in_(UNPUBLISHED), ledger.c.source.in_(sources))
+    return connection.execute(query).scalar_one()
