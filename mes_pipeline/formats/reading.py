@@ -1,23 +1,25 @@
 """One pass over one file: turns its cells into values, and collects a located error for each that won't turn."""
 
-import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import webencodings
 
+from mes_pipeline.formats import spellings
+from mes_pipeline.formats.spellings import BadCell
+from mes_pipeline.model.bounds import TIME_RANGE
 from mes_pipeline.model.columns import Kind, Result
 from mes_pipeline.model.layouts import ARROW_TYPES
-from mes_pipeline.model.problems import MAX_PROBLEMS, Code, Problem
+from mes_pipeline.model.problems import MAX_PROBLEMS, Code, Problem, shorten
 
-UNREAD = frozenset({"", "-", "n/a", "none", "null", "noread", "no read", "no_read", "nobarcode", "unknown"})
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
-_SPREADSHEET_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
+T = TypeVar("T")
+UNREAD = spellings.UNREAD
 
 
 class Unreadable(Exception):
@@ -32,16 +34,35 @@ class Reading:
     data: bytes
     zone: ZoneInfo
     corrections: Mapping[str, str] = field(default_factory=dict)
+    received_at: datetime | None = None
+    """For formats that state no time of their own."""
+    decimal_marks: str = "."
+    """Those that the file may be using. Opening it as a sheet sets them."""
+    headings: dict[str, str] = field(default_factory=dict)
+    """The file's names for the model's columns. A reader that fills this gets them in the checks' messages."""
+    header_lines: dict[str, int] = field(default_factory=dict)
+    total_rows: int | None = None
+    """Set by a reader that knows of rows which it could not return."""
     errors: list[Problem] = field(default_factory=list)
     error_total: int = 0
+    error_lines: set[int] = field(default_factory=set)
     warnings: list[Problem] = field(default_factory=list)
+    _keys: Counter[str] = field(default_factory=Counter)
 
     def error(
-        self, code: Code, message: str, line: int | None = None, column: str | None = None, value: str | None = None
+        self,
+        code: Code,
+        message: str,
+        line: int | None = None,
+        column: str | None = None,
+        value: str | None = None,
+        key: str | None = None,
     ) -> None:
         self.error_total += 1
+        if line:
+            self.error_lines.add(line)
         if len(self.errors) < MAX_PROBLEMS:
-            self.errors.append(Problem(code, message, line, column, value))
+            self.errors.append(Problem(code, message, line, column, value, key))
 
     def stop(
         self, code: Code, message: str, line: int | None = None, column: str | None = None, value: str | None = None
@@ -61,47 +82,67 @@ class Reading:
             line = error.object.count(b"\n", 0, error.start) + 1
             self.stop(Code.WRONG_ENCODING, f"the file is not {encoding} text", line)
 
+    def convert(self, cell: str | None, line: int | None, column: str, parse: Callable[[str], T]) -> T | None:
+        """What `parse` makes of the stripped cell. If it raises `BadCell`: of the cell's correction, or else an error.
+
+        The key holds the column, the line and a checksum of the cell, so that under another version of the format a
+        correction can't land on another value.
+        """
+        cell = (cell or "").strip()
+        try:
+            return parse(cell)
+        except BadCell as error:
+            bad = error
+        key = f"{shorten(column, 80)}@{line or 0}:{zlib.crc32(cell.encode(errors='replace')):08x}"
+        if self.corrections or len(self.errors) < MAX_PROBLEMS:
+            self._keys[key] += 1  # One line of JSON can hold the same fault many times.
+            key += f"#{self._keys[key]}" if self._keys[key] > 1 else ""
+        if key in self.corrections:
+            cell = self.corrections[key].strip()
+            try:
+                return parse(cell)
+            except BadCell as error:
+                bad = error
+        self.error(bad.code, bad.about(cell), line, column, cell, key)
+        return None
+
     def number(self, cell: str | None, line: int, column: str) -> float | None:
         """An empty cell is missing."""
-        if not (cell := (cell or "").strip()):
-            return None
-        if _NUMBER.fullmatch(cell) and math.isfinite(value := float(cell)):
-            return value
-        self.error(Code.NOT_A_NUMBER, f'"{cell}" is not a number', line, column, cell)
-        return None
+        return self.convert(cell, line, column, lambda text: spellings.number(text, self.decimal_marks))
 
     def integer(self, cell: str | None, line: int, column: str) -> int | None:
-        value = self.number(cell, line, column)
-        if value is not None and not (value.is_integer() and abs(value) < 2**31):
-            self.error(Code.NOT_A_NUMBER, f'"{cell}" is not a whole number', line, column, cell)
-            return None
-        return None if value is None else int(value)
+        return self.convert(cell, line, column, lambda text: spellings.integer(text, self.decimal_marks))
 
-    def time(self, cell: str | None, line: int, column: str, patterns: Sequence[str] = ()) -> datetime | None:
-        """By one of the `strptime` patterns, or ISO 8601. A time with no offset is the plant's."""
-        cell = (cell or "").strip()
-        for pattern in (*patterns, None):
-            try:
-                value = datetime.strptime(cell, pattern) if pattern else datetime.fromisoformat(cell)
-            except ValueError:
-                continue
-            return value if value.tzinfo else value.replace(tzinfo=self.zone)
-        self.error(Code.NOT_A_TIME, f'"{cell}" is not a date and time', line, column, cell)
-        return None
+    def time(self, cell: str | None, line: int | None, column: str, patterns: Sequence[str] = ()) -> datetime | None:
+        """By a `strptime` pattern, or any spelling that is not ambiguous. A time with no offset is the plant's."""
+
+        def parse(text: str) -> datetime:
+            value = spellings.time(text, patterns)
+            value = value if value.tzinfo else value.replace(tzinfo=self.zone)
+            if not TIME_RANGE[0] <= value < TIME_RANGE[1]:
+                raise BadCell(Code.OUT_OF_RANGE, f"is not between {TIME_RANGE[0].year} and {TIME_RANGE[1].year}")
+            return value
+
+        return self.convert(cell, line, column, parse)
+
+    def word(self, cell: str | None, line: int | None, column: str, words: Mapping[str, object]) -> str | None:
+        """The cell, or its correction, if it is one of `words`, whose keys are in lower case."""
+
+        def parse(text: str) -> str:
+            if text.casefold() not in words:
+                raise BadCell(Code.UNKNOWN_WORD, f"is not one of {', '.join(filter(None, words))}")
+            return text
+
+        return self.convert(cell, line, column, parse)
 
     def result(self, cell: str | None, line: int, column: str, words: Mapping[str, Result | None]) -> Result | None:
         """`words` has lower-case keys."""
-        word = (cell or "").strip()
-        if word.casefold() not in words:
-            self.error(Code.UNKNOWN_WORD, f'"{word}" is not a result; expected {", ".join(words)}', line, column, word)
-        return words.get(word.casefold())
+        word = self.word(cell, line, column, words)
+        return None if word is None else words[word.casefold()]
 
-    def barcode(self, cell: str | None, line: int, column: str) -> str | None:
+    def barcode(self, cell: str | None, line: int | None, column: str) -> str | None:
         """None if it was unread."""
-        cell = (cell or "").strip()
-        if _SPREADSHEET_NUMBER.fullmatch(cell):
-            self.error(Code.DAMAGED_BARCODE, f'a spreadsheet turned this barcode into "{cell}"', line, column, cell)
-        return None if cell.casefold() in UNREAD else cell
+        return self.convert(cell, line, column, spellings.barcode)
 
 
 def table_of(kind: Kind, rows: Iterable[Mapping[str, Any]]) -> pa.Table:

@@ -11,3 +11,8 @@ MAX_DEPTH = 100
 MAX_PATH_BYTES = 1024
 """S3's own limit on a key."""
 TIME_RANGE = (datetime(1970, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
+MAX_PACKED_BYTES = 60_000_000
+"""One inspection's values of one kind, at their widest, as they are sent to MySQL."""
+MAX_COLUMNS = 2_000
+MAX_MENTIONS = 5_000
+"""Possible barcodes kept of a file that could not be read."""

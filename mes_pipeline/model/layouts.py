@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -22,6 +23,8 @@ class Layout:
     kind: Kind = field(compare=False)
     digest: str
     table: pa.Table = field(compare=False)
+    rows: int = field(compare=False)
+    """Stated apart, because a layout may have no columns."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,11 @@ def _layout(kind: Kind, table: pa.Table, rows: int) -> Layout:
     cells = table.to_pydict()
     digest = hashlib.sha256(json.dumps([kind.name, rows, cells]).encode()).hexdigest()[:32]
     # Rebuilt from its cells, so that a remembered layout keeps none of the file's buffers alive.
-    layout = Layout(kind, digest, pa.table(cells, schema=table.schema))
+    layout = Layout(kind, digest, pa.table(cells, schema=table.schema), rows)
     recent.appendleft(layout)
-    while len(recent) > 1 and len(recent) * layout.table.nbytes > _MAX_REMEMBERED_BYTES:
-        recent.pop()
+    with suppress(IndexError):  # Another thread may be trimming too.
+        while len(recent) > 1 and len(recent) * layout.table.nbytes > _MAX_REMEMBERED_BYTES:
+            recent.pop()
     return layout
 
 

@@ -34,6 +34,12 @@ class Code(StrEnum):
     READ_FAILED = "READ_FAILED"
 
 
+def shorten(text: str, length: int = 60) -> str:
+    """Cut for a message, and with lone surrogates spelled out."""
+    text = text if len(text) <= length else text[: length - 1] + "…"
+    return text.encode(errors="backslashreplace").decode()
+
+
 @dataclass(frozen=True)
 class Problem:
     code: str
@@ -45,6 +51,12 @@ class Problem:
     value: str | None = None
     key: str | None = None
     """Names the cell for a correction. None where no corrected value could mend the problem."""
+
+    def __post_init__(self) -> None:
+        # A problem quotes a damaged file, and must itself be fit to store and show.
+        for name, length in (("message", 600), ("column", 200), ("value", 200)):
+            if text := getattr(self, name):
+                object.__setattr__(self, name, shorten(text, length))
 
     def describe(self, file_name: str) -> str:
         line = f" line {self.file_line}" if self.file_line else ""

@@ -60,3 +60,9 @@ class Report:
     """Detail rows in the file, good or bad; None if it could not be read that far."""
     error_rows: int = 0
     """Lines of the file with at least one error."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """The file's own names for the model's columns, for messages."""
+    header_lines: Mapping[str, int] = field(default_factory=dict)
+    """The line of each inspection or board field that has one of its own."""
+    drafts: tuple[Inspection, ...] = ()
+    """What could be read of a report with errors, so that the checks can add theirs. Never stored."""
