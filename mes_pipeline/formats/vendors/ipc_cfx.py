@@ -55,6 +55,8 @@ def _started(reading: Reading, steps: list[Node], envelope: Node) -> datetime | 
         # .NET writes the year 1 for a time that was never set.
         if times := [reading.time(*cell) for cell in cells if cell[0] and not cell[0].startswith("0001-")]:
             return min(filter(None, times), default=None)
+    if reading.received_at is None:
+        reading.stop(Code.MISSING_VALUE, "the message has no time", envelope.line, "TimeStamp")
     reading.warn(Code.MISSING_VALUE, "the message has no time, so its time of arrival stands in", envelope.line)
     return reading.received_at
 

@@ -51,6 +51,10 @@ class _Record(NamedTuple):
     def cell(self, at: int, name: str) -> tuple[str | None, int, str]:
         return self.word(at), self.line, f"{self.fields[0]} {name}"
 
+    def is_note(self) -> bool:
+        """Detail on a failure: nodes, pins, or a line of the repair ticket."""
+        return self.fields[0].startswith(_NOTES) and self.fields[0] not in _TESTS
+
 
 def _records(reading: Reading) -> list[_Record]:
     text = reading.text("windows-1252")
@@ -124,14 +128,15 @@ class _BoardTest:
                 self.block(record)
             elif kind in _TESTS:
                 self.test(record, block)
-            elif kind.startswith(_NOTES):
+            elif record.is_note():
                 notes.append(record)
             elif kind in ("@BTEST", "@BATCH") or kind in _LIMITS:
                 self.reading.error(Code.MALFORMED, f"a {kind} record does not belong here", record.line, kind)
             else:
-                if kind not in self.site_records:
-                    self.reading.warn(Code.UNKNOWN_COLUMN, "this kind of record is not known", record.line, kind[:60])
-                self.site_records[kind] = _rows.message("|".join(record.fields[1:]).strip(), 200)
+                name = re.split("[:=]", kind)[0][:60]
+                if name not in self.site_records:
+                    self.reading.warn(Code.UNKNOWN_COLUMN, "this kind of record is not known", record.line, name)
+                self.site_records[name] = _rows.message("|".join(record.fields)[len(name) + 1 :].strip(), 200)
                 self.read(record.children, block)
         if notes:
             # A repair ticket follows the test that it is about.
@@ -165,7 +170,7 @@ class _BoardTest:
     def analog(self, record: _Record, block: str | None) -> None:
         # Status 11 is a test that the operator aborted.
         status = _status(self.reading, record, 1, errors_from=11)
-        row = self.add(record, block, record.word(3), status) if block else self.add(record, record.word(3), None, status)
+        row = self.add(record, block or record.word(3), block and record.word(3), status)
         row["value"], row["text"] = _rows.measured(self.reading, *record.cell(2, "value"))
         row["unit"] = _UNITS.get(record.fields[0])
         others = []
@@ -190,10 +195,9 @@ class _BoardTest:
 
     def annotate(self, row: Row, children: list[_Record], block: str | None) -> None:
         if children:
-            notes = [child for child in children if child.fields[0].startswith(_NOTES) and child.fields[0] not in _TESTS]
-            row["text"] = _rows.message("\n".join(filter(None, (row.get("text"), *_notes(notes)))))
-            noted = set(map(id, notes))
-            self.read([child for child in children if id(child) not in noted], block)
+            notes = _notes([child for child in children if child.is_note()])
+            row["text"] = _rows.message("\n".join(filter(None, (row.get("text"), *notes))))
+            self.read([child for child in children if not child.is_note()], block)
 
 
 def _board(reading: Reading, batch: _Record, test: _Record) -> Iterator[Inspection]:
@@ -227,7 +231,7 @@ def _boards(reading: Reading, records: list[_Record], batch: _Record) -> Iterato
             yield from _boards(reading, record.children, batch)
         elif record.children or kind.startswith("@A-") or kind in _TESTS:
             reading.error(Code.MALFORMED, "this record is outside any board test (@BTEST)", record.line, kind[:60])
-        elif not kind.startswith(_NOTES):
+        elif not record.is_note():
             reading.warn(Code.UNKNOWN_COLUMN, "this kind of record is not known", record.line, kind[:60])
 
 
