@@ -41,8 +41,11 @@ class Plant(Section):
     def stations(self) -> list[str]:
         return list(dict.fromkeys(source.station for source in self.sources.values()))
 
-    def sources_at(self, station: str) -> list[str]:
-        return [name for name, source in self.sources.items() if source.station == station]
+    def sources_at(self, *stations: str) -> list[str]:
+        """With no station, all sources."""
+        if unknown := [station for station in stations if station not in self.stations]:
+            raise ConfigError(f'There is no station "{unknown[0]}". plant.toml has: {", ".join(self.stations)}.')
+        return [name for name, source in self.sources.items() if not stations or source.station in stations]
 
 
 def explain(path: Path, error: ValidationError) -> ConfigError:

@@ -1,7 +1,10 @@
 """Store layouts once, and read detail rows back as tables."""
 
+import json
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from itertools import repeat
+from typing import Any
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -26,12 +29,22 @@ def layout_ids(connection: sa.Connection, wanted: Collection[Layout]) -> dict[st
         ids[layout.digest] = id_
         connection.execute(layouts.insert(), {"id": id_, "digest": layout.digest, "kind": layout.kind.name})
         cells = {"n": range(layout.rows)} | layout.table.to_pydict()
-        names = ", ".join(f"`{name}`" for name in cells)
-        connection.exec_driver_sql(
-            f"INSERT INTO {LAYOUT_ROWS[layout.kind.name].name} (layout_id, {names}) VALUES (%s{', %s' * len(cells)})",
-            list(zip(repeat(id_), *cells.values())),
-        )
+        rows = list(zip(repeat(id_), *cells.values()))
+        _insert(connection, LAYOUT_ROWS[layout.kind.name], ["layout_id", *cells], rows)
     return ids
+
+
+def insert_values(connection: sa.Connection, packed: Iterable[tuple[Kind, dict[str, Any]]]) -> None:
+    by_kind = defaultdict(list)
+    for kind, row in packed:
+        by_kind[kind.name].append(row | {"words": json.dumps(row["words"])})
+    for name, rows in by_kind.items():
+        _insert(connection, VALUES[name], list(rows[0]), [tuple(row.values()) for row in rows])
+
+
+def _insert(connection: sa.Connection, table: sa.Table, names: list[str], rows: list[tuple[Any, ...]]) -> None:
+    columns, places = ", ".join(f"`{name}`" for name in names), ", ".join(["%s"] * len(names))
+    connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({places})", rows)
 
 
 def read_layout(connection: sa.Connection, kind: Kind, layout_id: int) -> pa.Table:

@@ -68,6 +68,10 @@ def claim(connection: sa.Connection, run_id: str, day: date, sources: Collection
     return sorted(connection.execute(held), key=lambda file: (file.arrived_at, file.id))
 
 
+def set_tries(connection: sa.Connection, file_id: str, tries: int) -> None:
+    connection.execute(ledger.update().where(ledger.c.id == file_id).values(tries=tries))
+
+
 def finished(connection: sa.Connection, day: date, sources: Collection[str]) -> list[File]:
     """The day's files that reprocessing reads again: all that have an outcome, but for the cancelled."""
     query = ledger.select().where(

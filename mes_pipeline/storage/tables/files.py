@@ -57,7 +57,7 @@ ledger = table(
     sa.Column("corrections", Json, comment="Key to corrected text, of all corrections so far."),
     _count("generation", "Raised by a retry, correction or cancel, which voids what a run read before it."),
     _count("crashes", "Runs that died while they held the file."),
-    _count("tries", "Readings that failed on this very file."),
+    _count("tries", "Runs that died while they read this very file."),
     sa.Index(None, "status", "day", "source"),
     sa.Index(None, "day", "source"),
     sa.Index(None, "source", "arrived_at"),

@@ -1,0 +1,26 @@
+"""What Dagster loads: the definitions for the plant that `MES_PLANT` names."""
+
+import dagster as dg
+
+from mes_pipeline.defs.assets import raw_files_asset, station_assets
+from mes_pipeline.defs.jobs import ingest, preview_backfill
+from mes_pipeline.defs.resources import pipeline_resource
+from mes_pipeline.defs.sensors import waiting_files_sensor
+from mes_pipeline.model.plant import Plant, load_plant
+
+
+def build(plant: Plant) -> dg.Definitions:
+    stations = [asset for station in plant.stations for asset in station_assets(plant, station)]
+    return dg.Definitions(
+        assets=[raw_files_asset(plant), *stations],
+        jobs=[ingest, preview_backfill],
+        sensors=[waiting_files_sensor(plant)],
+        resources={"pipeline": pipeline_resource(plant)},
+        # A process per step would import everything again for each: 19 s a run instead of 5.
+        executor=dg.in_process_executor,
+    )
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    return build(load_plant())

@@ -1,0 +1,94 @@
+"""The sensor. It keeps no cursor and uses no run key: whatever still waits is found again at the next tick."""
+
+import time
+from collections.abc import Collection
+from datetime import timedelta
+from functools import cache
+from itertools import takewhile
+
+import dagster as dg
+
+from mes_pipeline.defs.assets import NEW_FILES_ONLY, RAW_FILES, staged_key
+from mes_pipeline.defs.dead_runs import reap
+from mes_pipeline.defs.jobs import ingest
+from mes_pipeline.defs.partitions import days
+from mes_pipeline.ingest import inbox
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.storage import ledger
+from mes_pipeline.storage.outages import Outage
+from mes_pipeline.storage.store import Store, open_store
+
+_RUNS_PER_TICK = 10
+_START_SECONDS = 30
+"""A run that takes longer to start is not waited for. Two runs of one day do no harm."""
+_MAX_BACK_OFF_SECONDS = 30
+_ACTIVE = timedelta(minutes=2)
+
+_State = dg.DagsterRunStatus
+_store = cache(open_store)
+
+
+def waiting_files_sensor(plant: Plant) -> dg.SensorDefinition:
+    @dg.sensor(job=ingest, minimum_interval_seconds=1, default_status=dg.DefaultSensorStatus.RUNNING)
+    def waiting_files(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Starts one run for each day that has files waiting."""
+        try:
+            return tick(context, _store(), plant)
+        except Outage as outage:
+            return dg.SensorResult(skip_reason=f"{outage} Files wait until it is back.")
+
+    return waiting_files
+
+
+def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.SensorResult:
+    origin = context.code_location_origin
+    reap(context.instance, store, origin.location_name if origin else None)
+    waiting = inbox.waiting(store, plant)
+    requests = []
+    if waiting.sources_by_day:
+        busy = _busy_days(context.instance)
+        with store.engine.connect() as connection:
+            # Their next files will have landed by the time the run starts.
+            active = ledger.active_sources(connection, _ACTIVE) & plant.sources.keys()
+        free = [day for day in waiting.sources_by_day if str(day) not in busy and days(plant).has_partition_key(str(day))]
+        for day in sorted(free, reverse=True)[: max(1, _RUNS_PER_TICK - len(busy))]:
+            assets = _assets(context, plant, waiting.sources_by_day[day] | active)
+            requests.append(dg.RunRequest(partition_key=str(day), asset_selection=assets, tags=NEW_FILES_ONLY))
+    note = "Runs are at work on what waits." if waiting.sources_by_day else "No file is waiting."
+    if waiting.strays:
+        strays = f"Left in the landing bucket, as plant.toml has no such source: {', '.join(waiting.strays[:20])}"
+        note += f" {strays}"
+    return dg.SensorResult(requests, skip_reason=None if requests else note)
+
+
+def _assets(context: dg.SensorEvaluationContext, plant: Plant, sources: Collection[str]) -> list[dg.AssetKey]:
+    assert context.repository_def
+    first = dg.AssetSelection.assets(*{staged_key(plant.sources[source].station) for source in sources})
+    return [RAW_FILES, *sorted(first.downstream().resolve(context.repository_def.asset_graph))]
+
+
+def _busy_days(instance: dg.DagsterInstance) -> set[str]:
+    """Days with a sensor run under way, or whose last runs failed a moment ago."""
+    now = time.time()
+    unfinished = [_State.QUEUED, _State.NOT_STARTED, _State.STARTING, _State.STARTED]
+    busy = {
+        _day(record)
+        for record in instance.get_run_records(dg.RunsFilter(job_name=ingest.name, statuses=unfinished))
+        if NEW_FILES_ONLY.items() <= record.dagster_run.tags.items()
+        and (
+            record.dagster_run.status in (_State.QUEUED, _State.STARTED)
+            or now - record.update_timestamp.timestamp() < _START_SECONDS
+        )
+    }
+    recent = instance.get_run_records(dg.RunsFilter(job_name=ingest.name), limit=_RUNS_PER_TICK * 2)
+    for day in {_day(record) for record in recent}:
+        its_runs = (record for record in recent if _day(record) == day)
+        failures = list(takewhile(lambda record: record.dagster_run.is_failure, its_runs))
+        back_off = min(5 * (2 ** (len(failures) - 1) - 1), _MAX_BACK_OFF_SECONDS)
+        if failures and now - (failures[0].end_time or 0) < back_off:
+            busy.add(day)
+    return busy
+
+
+def _day(record: dg.RunRecord) -> str:
+    return record.dagster_run.tags.get("dagster/partition", "")

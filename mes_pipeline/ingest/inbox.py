@@ -1,0 +1,66 @@
+"""What waits in the landing bucket and in the ledger, and the day that each file belongs to."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from itertools import islice
+
+from mes_pipeline.formats.catalog import load_format
+from mes_pipeline.formats.format import Format
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.model.problems import ConfigError
+from mes_pipeline.storage import ledger
+from mes_pipeline.storage.buckets import Buckets, Landed
+from mes_pipeline.storage.store import Store
+
+_GLANCE = 5000
+"""Keys of one source that the sensor looks at. The days of further keys turn up as these are archived."""
+
+
+@dataclass(frozen=True)
+class Waiting:
+    sources_by_day: dict[date, set[str]]
+    strays: list[str]
+    """Folders and keys of the landing bucket that belong to no source. They stay where they are."""
+
+
+def format_of(plant: Plant, source: str) -> Format | None:
+    """None if its declaration is broken, which must not stop the source's files from being archived."""
+    with suppress(ConfigError):
+        return load_format(plant.sources[source].format, plant.folder)
+    return None
+
+
+def day_of(plant: Plant, format_: Format | None, path: str, arrived_at: datetime) -> date:
+    arrival = max(arrived_at.astimezone(plant.timezone).date(), plant.first_day)
+    stamp = format_ and format_.stamp(path.rpartition("/")[2])
+    return stamp.date() if stamp and plant.first_day <= stamp.date() <= arrival else arrival
+
+
+def survey(buckets: Buckets, plant: Plant) -> tuple[list[str], list[str]]:
+    """The sources with something in the landing bucket, and the strays."""
+    entries = buckets.landing_entries()
+    known = {f"{source}/": source for source in plant.sources}
+    return [known[entry] for entry in entries if entry in known], [entry for entry in entries if entry not in known]
+
+
+def landed(buckets: Buckets, plant: Plant, source: str) -> Iterator[tuple[date, list[Landed]]]:
+    """Each key's versions, under the day of the oldest: one run takes them all, in their order."""
+    format_ = format_of(plant, source)
+    for history in buckets.landed(f"{source}/"):
+        yield day_of(plant, format_, history[0].path, history[0].arrived_at), history
+
+
+def waiting(store: Store, plant: Plant) -> Waiting:
+    found: dict[date, set[str]] = defaultdict(set)
+    sources, strays = survey(store.buckets, plant)
+    for source in sources:
+        for day, _ in islice(landed(store.buckets, plant, source), _GLANCE):
+            found[day].add(source)
+    with store.engine.connect() as connection:
+        for day, source in ledger.waiting(connection):
+            if source in plant.sources:
+                found[day].add(source)
+    return Waiting(dict(found), strays)

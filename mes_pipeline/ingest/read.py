@@ -1,0 +1,110 @@
+"""Read a batch of archived files into checked rows. Whatever is wrong with one file stays with that file."""
+
+import hashlib
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from mes_pipeline.formats.catalog import load_format
+from mes_pipeline.formats.mentions import mentions
+from mes_pipeline.formats.read import ReaderCrashed, read_report, too_large
+from mes_pipeline.ingest.rows import FileRows, rows_of
+from mes_pipeline.ingest.run import BATCH_BYTES, phase
+from mes_pipeline.model.checks import check_reports
+from mes_pipeline.model.files import Status
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.model.problems import Code, MesError, Problem
+from mes_pipeline.model.reports import Report
+from mes_pipeline.storage.ledger import File
+from mes_pipeline.storage.outages import StorageError
+from mes_pipeline.storage.store import Store
+
+T = TypeVar("T")
+
+MAX_TRIES = 3
+
+_log = logging.getLogger("mes_pipeline")
+_one_large_file = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Read:
+    """One file's outcome, before anything is written."""
+
+    file: File
+    status: Status
+    format: str
+    format_version: str | None
+    report: Report
+    rows: FileRows | None = None
+    mentions: set[str] = field(default_factory=set)
+
+    @property
+    def changed(self) -> bool:
+        return self.rows is not None and self.rows.digest != self.file.digest
+
+
+def raw_bytes(store: Store, file: File) -> bytes:
+    data = store.patiently(lambda: store.buckets.get(store.buckets.raw, file.raw_key))
+    if hashlib.sha256(data).hexdigest() != file.sha256:
+        raise MesError("the copy in the raw bucket no longer has the SHA-256 that the file arrived with")
+    return data
+
+
+def read_batch(store: Store, plant: Plant, files: Sequence[File], milliseconds: Counter[str]) -> list[Read]:
+    with _one_large_file if files[0].size > BATCH_BYTES else nullcontext():
+        with phase("fetch", files, milliseconds):
+            contents = [b"" if too_large(file.size) else raw_bytes(store, file) for file in files]
+        formats = [load_format(plant.sources[file.source].format, plant.folder) for file in files]
+        corrections = [file.corrections or {} for file in files]
+        with phase("parse", files, milliseconds):
+            reports = [
+                too_large(file.size)
+                or read_report(format_, file.path, data, plant.timezone, corrected, received_at=file.arrived_at)
+                for file, format_, data, corrected in zip(files, formats, contents, corrections, strict=True)
+            ]
+        with phase("validate", files, milliseconds):
+            reports = check_reports(reports, corrections)
+        reads = []
+        with phase("load", (), milliseconds):
+            for file, format_, data, report in zip(files, formats, contents, reports, strict=True):
+                if report.errors:
+                    named = mentions(file.path, data)
+                    reads.append(Read(file, Status.REJECTED, format_.name, format_.version, report, mentions=named))
+                else:
+                    rows = rows_of(file, plant.sources[file.source], report)
+                    reads.append(Read(file, Status.COMPLETED, format_.name, format_.version, report, rows))
+        return reads
+
+
+def failed(store: Store, plant: Plant, file: File, why: str) -> Read:
+    try:
+        data = b"" if too_large(file.size) else raw_bytes(store, file)
+    except StorageError:
+        raise
+    except MesError:
+        data = b""
+    report = Report(errors=(Problem(Code.READ_FAILED, why),), error_total=1)
+    return Read(file, Status.FAILED, plant.sources[file.source].format, None, report, None, mentions(file.path, data))
+
+
+def isolated(files: Sequence[File], work: Callable[[Sequence[File]], T], give_up: Callable[[File, str], T]) -> list[T]:
+    """Do `work` on the batch. If that fails, halve the batch until the file at fault is alone, and give up on it."""
+    for _ in range(MAX_TRIES if len(files) == 1 else 1):
+        try:
+            return [work(files)]
+        except StorageError:
+            raise
+        except (MesError, ReaderCrashed) as error:
+            why = str(error)
+        except Exception as error:  # Its message could hold anything, so users get only its kind.
+            why = f"the pipeline failed on this file with {type(error).__name__}"
+            _log.warning("%d files failed with %s", len(files), type(error).__name__, exc_info=len(files) == 1)
+    if len(files) == 1:
+        return [give_up(files[0], why)]
+    half = len(files) // 2
+    return isolated(files[:half], work, give_up) + isolated(files[half:], work, give_up)

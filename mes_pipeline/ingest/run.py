@@ -1,0 +1,79 @@
+"""What the steps of one run share: the servers, the plant, and a lease that fences its writes."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.storage import leases
+from mes_pipeline.storage.ledger import File
+from mes_pipeline.storage.store import Store
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+BATCH_BYTES = 16_000_000
+BATCH_FILES = 200
+THREADS = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    store: Store
+    plant: Plant
+    id: str
+
+    def fence(self, connection: sa.Connection) -> None:
+        leases.require(connection, self.id)
+
+    def transact(self, work: Callable[[sa.Connection], T]) -> T:
+        def fenced(connection: sa.Connection) -> T:
+            self.fence(connection)
+            return work(connection)
+
+        return self.store.transact(fenced)
+
+
+@contextmanager
+def running(store: Store, plant: Plant, run_id: str) -> Iterator[Run]:
+    with leases.lease(store, run_id):
+        yield Run(store, plant, run_id)
+
+
+def batches(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
+    """A run's memory is bounded by these, not by its day."""
+    batch: list[T] = []
+    total = 0
+    for thing in things:
+        if batch and (total + size(thing) > BATCH_BYTES or len(batch) == BATCH_FILES):
+            yield batch
+            batch, total = [], 0
+        batch.append(thing)
+        total += size(thing)
+    if batch:
+        yield batch
+
+
+def overlapped(work: Callable[[T], R], things: Iterable[T]) -> Iterator[R]:
+    """Like `map`, but one batch is parsed while another waits for a server."""
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        yield from pool.map(work, things)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def phase(name: str, files: Sequence[File], milliseconds: Counter[str]) -> Iterator[None]:
+    """Time one step's work on these files."""
+    start = time.perf_counter()
+    try:
+        yield
+    finally:
+        milliseconds[name] += round((time.perf_counter() - start) * 1000)
