@@ -50,7 +50,9 @@ def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.
         with store.engine.connect() as connection:
             # Their next files will have landed by the time the run starts.
             active = ledger.active_sources(connection, _ACTIVE) & plant.sources.keys()
-        free = [day for day in waiting.sources_by_day if str(day) not in busy and days(plant).has_partition_key(str(day))]
+        free = [
+            day for day in waiting.sources_by_day if str(day) not in busy and days(plant).has_partition_key(str(day))
+        ]
         for day in sorted(free, reverse=True)[: max(1, _RUNS_PER_TICK - len(busy))]:
             assets = _assets(context, plant, waiting.sources_by_day[day] | active)
             requests.append(dg.RunRequest(partition_key=str(day), asset_selection=assets, tags=NEW_FILES_ONLY))

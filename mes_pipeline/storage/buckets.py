@@ -123,7 +123,9 @@ class Buckets:
         if isinstance(data, bytes):
             data, size = io.BytesIO(data), len(data)
         headers = cast(Any, metadata)
-        return self._client.put_object(bucket, key, cast(Any, data), size, metadata=headers, part_size=_PART_BYTES).version_id
+        return self._client.put_object(
+            bucket, key, cast(Any, data), size, metadata=headers, part_size=_PART_BYTES
+        ).version_id
 
     def chunks(self, bucket: str, key: str, version: str | None = None) -> Iterator[bytes]:
         with _translated():
@@ -153,7 +155,9 @@ class Buckets:
     @_translated()
     def landing_entries(self) -> list[str]:
         """The top of the landing bucket: folders, with their slash, and stray keys."""
-        return sorted({str(found.object_name) for found in self._client.list_objects(self.landing, include_version=True)})
+        return sorted(
+            {str(found.object_name) for found in self._client.list_objects(self.landing, include_version=True)}
+        )
 
     def landed(self, prefix: str) -> Iterator[list[Landed]]:
         """Each key's versions, oldest first. Delete markers may come apart from them."""

@@ -7,7 +7,9 @@ from mes_pipeline.storage.tables.files import counters
 
 
 def lock(connection: sa.Connection, name: str, add: int = 0) -> None:
-    connection.execute(insert(counters).values(name=name, value=add).on_duplicate_key_update(value=counters.c.value + add))
+    connection.execute(
+        insert(counters).values(name=name, value=add).on_duplicate_key_update(value=counters.c.value + add)
+    )
 
 
 def take_ids(connection: sa.Connection, name: str, count: int) -> range:

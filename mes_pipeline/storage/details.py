@@ -52,7 +52,9 @@ def read_layout(connection: sa.Connection, kind: Kind, layout_id: int) -> pa.Tab
     table = LAYOUT_ROWS[kind.name]
     query = sa.select(*(table.c[column.name] for column in kind.shared)).where(table.c.layout_id == layout_id)
     columns = zip(*connection.execute(query.order_by(table.c.n)), strict=True)
-    return pa.table({c.name: pa.array(cells, ARROW_TYPES[c.type]) for c, cells in zip(kind.shared, columns, strict=True)})
+    return pa.table(
+        {c.name: pa.array(cells, ARROW_TYPES[c.type]) for c, cells in zip(kind.shared, columns, strict=True)}
+    )
 
 
 def read_details(connection: sa.Connection, kind: Kind, inspection_ids: Iterable[int]) -> dict[int, pa.Table]:

@@ -37,7 +37,9 @@ def release(connection: sa.Connection, run_id: str, *, crashed: bool) -> None:
         connection.execute(table.delete().where(table.c.run_id == run_id))
     unstage(connection, run_id)
     held = ledger.update().where(ledger.c.status == Status.PROCESSING.value, ledger.c.run_id == run_id)
-    connection.execute(held.values(status=Status.RECEIVED.value, started_at=None, crashes=ledger.c.crashes + int(crashed)))
+    connection.execute(
+        held.values(status=Status.RECEIVED.value, started_at=None, crashes=ledger.c.crashes + int(crashed))
+    )
 
 
 def sweep(store: Store) -> None:

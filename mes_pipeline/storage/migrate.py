@@ -17,6 +17,7 @@ from alembic.script import ScriptDirectory
 from mes_pipeline.model.settings import Settings
 from mes_pipeline.storage import tables
 from mes_pipeline.storage.store import open_store
+from mes_pipeline.storage.tables.base import metadata
 from mes_pipeline.storage.views import VIEWS
 
 # Importing a module of tables declares them, and its views.
@@ -35,6 +36,17 @@ def is_current(connection: sa.Connection) -> bool:
     return MigrationContext.configure(connection).get_current_revision() == head
 
 
+def _clear_unfinished(connection: sa.Connection) -> None:
+    """MySQL can't roll back a CREATE TABLE, so a first start that was cut short leaves some, all of them empty."""
+    found = set(sa.inspect(connection).get_table_names())
+    ours = [table for name, table in metadata.tables.items() if name in found]
+    if "alembic_version" not in found or not found <= {*metadata.tables, "alembic_version"} or is_current(connection):
+        return
+    if not any(connection.scalar(sa.select(sa.exists().select_from(table))) for table in ours):
+        connection.exec_driver_sql("DELETE FROM alembic_version")
+        metadata.drop_all(connection)
+
+
 def prepare(settings: Settings) -> None:
     """Safe to repeat, and to call from two machines at once."""
     store = open_store(settings)
@@ -42,6 +54,7 @@ def prepare(settings: Settings) -> None:
         with store.engine.begin() as connection:
             # Held until the engine is disposed of.
             connection.exec_driver_sql("DO GET_LOCK(MD5(CONCAT('migrate ', DATABASE())), 600)")
+            _clear_unfinished(connection)
             command.upgrade(alembic_config(connection), "head")
             for name, view in VIEWS.items():
                 connection.execute(sa.DDL(f"CREATE OR REPLACE VIEW `{name}` AS {view.query}".replace("%", "%%")))

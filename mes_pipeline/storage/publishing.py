@@ -26,7 +26,9 @@ def _note(connection: sa.Connection, which: sa.ColumnElement[bool], *, entered: 
     barcodes = sa.select(sa.func.json_arrayagg(boards.c.barcode)).where(boards.c.inspection_id == headers.c.id)
     names = ["source", "line", "station", "program", "side", "inspected_at", "panel_barcode"]
     moved = sa.select(headers.c.id, sa.literal(entered), barcodes.scalar_subquery(), *(headers.c[n] for n in names))
-    connection.execute(changes.insert().from_select(["inspection_id", "entered", "barcodes", *names], moved.where(which)))
+    connection.execute(
+        changes.insert().from_select(["inspection_id", "entered", "barcodes", *names], moved.where(which))
+    )
 
 
 def withdraw(connection: sa.Connection, file_ids: Collection[str]) -> set[str]:

@@ -21,7 +21,9 @@ def unstage(connection: sa.Connection, run_id: str, file_ids: Collection[str] | 
     swapped_in = sa.exists().where(headers.c.id == staged_headers.c.id)
     unused = sa.select(staged_headers.c.id).where(*mine(staged_headers), ~swapped_in)
     connection.execute(discarded.insert().from_select(["id"], unused))
-    connection.execute(staged_boards.delete().where(staged_boards.c.inspection_id == staged_headers.c.id, *mine(staged_headers)))
+    connection.execute(
+        staged_boards.delete().where(staged_boards.c.inspection_id == staged_headers.c.id, *mine(staged_headers))
+    )
     connection.execute(staged_headers.delete().where(*mine(staged_headers)))
 
 

@@ -99,7 +99,9 @@ staged_files = table(
     sa.Column("mentions", Json),
 )
 
-leases = table("run_leases", "A run may write only while it has a row here.", sa.Column("run_id", RunId, primary_key=True))
+leases = table(
+    "run_leases", "A run may write only while it has a row here.", sa.Column("run_id", RunId, primary_key=True)
+)
 
 beats = table(
     "run_heartbeats",

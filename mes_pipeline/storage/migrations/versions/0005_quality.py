@@ -1,0 +1,8 @@
+"""Create the quality summaries and exports."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass
