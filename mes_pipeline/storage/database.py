@@ -27,7 +27,8 @@ def _translate(context: ExceptionContext) -> None:
     code = error.args[0] if error.args else None
     if context.is_disconnect or code in _TRANSIENT:
         raise Outage(f"MySQL is not available: {error}")
-    if code in _MISCONFIGURED:
+    # DESCRIBE is how SQLAlchemy asks whether a table exists.
+    if code in _MISCONFIGURED and not (context.statement or "").startswith("DESCRIBE"):
         raise StorageError(f"MySQL refused: {error}. `mes doctor` checks the set-up.")
 
 
