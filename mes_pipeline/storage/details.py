@@ -19,11 +19,11 @@ from mes_pipeline.storage.tables.inspections import LAYOUT_ROWS, VALUES, layouts
 def layout_ids(connection: sa.Connection, wanted: Collection[Layout]) -> dict[str, int]:
     """Digest to id, storing the layouts that are new."""
     known = sa.select(layouts.c.digest, layouts.c.id).where(layouts.c.digest.in_([each.digest for each in wanted]))
-    ids = dict(connection.execute(known).tuples().all())
+    ids = dict(connection.execute(known).all())
     if len(ids) == len(wanted):
         return ids
     counters.lock(connection, "layouts")
-    ids = dict(connection.execute(known).tuples().all())  # Another run may have been first.
+    ids = dict(connection.execute(known).all())  # Another run may have been first.
     new = [layout for layout in wanted if layout.digest not in ids]
     for layout, id_ in zip(new, counters.take_ids(connection, "layouts", len(new)), strict=True):
         ids[layout.digest] = id_

@@ -78,6 +78,6 @@ def living(connection: sa.Connection) -> tuple[set[str], set[str]] | None:
     if int(connection.exec_driver_sql("SHOW GLOBAL STATUS LIKE 'Uptime'").one()[1]) < 4 * _RENEW_SECONDS:
         return None
     age = sa.func.timestampdiff(sa.text("SECOND"), beats.c.at, NOW)
-    ages = dict(connection.execute(sa.select(beats.c.run_id, age)).tuples().all())
+    ages = dict(connection.execute(sa.select(beats.c.run_id, age)).all())
     alive = {run_id for run_id, seconds in ages.items() if seconds < LEASE_SECONDS}
     return alive, ages.keys() - alive

@@ -50,7 +50,10 @@ def register(connection: sa.Connection, files: Sequence["RawFile"]) -> None:
 
 def waiting(connection: sa.Connection) -> list[tuple[date, str]]:
     """The days and sources with files that no run has taken."""
-    return list(connection.execute(sa.select(ledger.c.day, ledger.c.source).where(_READY).distinct()).tuples())
+    return [
+        (day, source)
+        for day, source in connection.execute(sa.select(ledger.c.day, ledger.c.source).where(_READY).distinct())
+    ]
 
 
 def active_sources(connection: sa.Connection, within: timedelta) -> set[str]:
