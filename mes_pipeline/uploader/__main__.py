@@ -1,0 +1,5 @@
+"""`python -m mes_uploader`."""
+
+from .main import main
+
+main()
