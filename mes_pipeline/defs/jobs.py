@@ -1,5 +1,6 @@
 """The job that the sensor starts, and the preview of a backfill."""
 
+import textwrap
 from datetime import date
 
 import dagster as dg
@@ -28,7 +29,9 @@ def compare(context: dg.OpExecutionContext, config: PreviewConfig, pipeline: Pip
     first, last = date.fromisoformat(config.first_day), date.fromisoformat(config.last_day)
     found = preview(pipeline.store, pipeline.plant, first, last, pipeline.plant.sources_at(*config.stations))
     context.log.info(", ".join(f"{count} {effect.replace('_', ' ')}" for effect, count in found.files.items()))
-    return dg.Output(None, metadata=found.files | {"report": dg.MetadataValue.md(found.markdown())})
+    # Indented, so that nothing in a file's name or cells is taken for markup.
+    report = dg.MetadataValue.md(textwrap.indent(found.text(), "    "))
+    return dg.Output(None, metadata={**found.files, "report": report})
 
 
 @dg.job(description="Tell what a backfill of these days would change. Publishes nothing.")

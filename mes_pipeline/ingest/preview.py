@@ -49,21 +49,18 @@ class Preview:
     fields: dict[str, FieldChange] = field(default_factory=dict)
     """By `view.column`."""
 
-    def markdown(self) -> str:
-        lines = ["| effect | files |", "|---|--:|"]
-        lines += [f"| {effect.replace('_', ' ')} | {count} |" for effect, count in self.files.items()]
-        details = []
+    def text(self) -> str:
+        lines = [f"{count:>8,} {effect.replace('_', ' ')}" for effect, count in self.files.items()]
         for name, change in self.fields.items():
-            details.append(f"{name} changes in {change.files} files")
+            lines += ["", f"{name} changes in {change.files:,} of the files"]
             for each in change.examples:
                 line = f" line {each.file_line}" if each.file_line else ""
-                details.append(f"  {each.file}{line}: {_shown(each.before)} -> {_shown(each.after)}")
-        for effect, examples in self.examples.items():
-            if examples and effect != "changed":
-                note = " (their published rows would stay)" if effect == "newly_rejected" else ""
-                details += [f"{effect.replace('_', ' ')}{note}", *(f"  {example}" for example in examples)]
-        # An indented block, so that nothing in a file's name or cells is taken for markup.
-        return "\n".join([*lines, "", *(f"    {part}" for line in details for part in line.splitlines())])
+                lines.append(f"  {each.file}{line}: {_shown(each.before)} -> {_shown(each.after)}")
+        titles = {"newly_accepted": "Newly accepted", "newly_rejected": "Newly rejected; their old rows would stay"}
+        for effect, title in titles.items():
+            if self.examples[effect]:
+                lines += ["", title, *(f"  {example}" for example in self.examples[effect])]
+        return "\n".join(lines)
 
 
 _Effect = tuple[str, str, dict[str, Difference]]

@@ -1,0 +1,107 @@
+"""Start and follow runs through the Dagster webserver, which spares a command the import of Dagster.
+
+Each day is launched as a run of its own: Dagster looks for new backfill objects only every 30 s.
+"""
+
+import time
+import uuid
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from mes_pipeline.model.problems import ConfigError, MesError
+from mes_pipeline.model.settings import Settings
+from mes_pipeline.storage.outages import Outage, patiently
+
+TAG = "mes/reprocess"
+"""`dagster.yaml` caps the runs that carry it."""
+
+_GRAPH = (
+    """{ assetNodes { assetKey { path } dependedByKeys { path } jobNames repository { name location { name } } } }"""
+)
+_LAUNCH = """mutation($run: ExecutionParams!) {
+  launchRun(executionParams: $run) { __typename ... on Error { message } ... on LaunchRunSuccess { run { id } } } }"""
+_RUNS = """query($tags: [ExecutionTag!], $outcomes: Boolean!) { runsOrError(filter: {tags: $tags}) { ... on Runs {
+  results { status tags { key value } assetMaterializations @include(if: $outcomes) {
+    assetKey { path } metadataEntries { label ... on IntMetadataEntry { intValue } } } } } } }"""
+
+
+@dataclass(frozen=True)
+class Backfill:
+    id: str
+    url: str
+    days: list[str]
+    status: str = "started"
+    """Then `completed` or `failed`."""
+    days_done: int = 0
+    files: Mapping[str, int] | None = None
+    """By outcome, once it has ended."""
+
+
+def ask(settings: Settings, query: str, **variables: Any) -> dict[str, Any]:
+    if not settings.dagster_url:
+        raise ConfigError("Start Dagster with `mes up`, or set MES_DAGSTER_URL to its webserver.")
+    try:
+        url = f"{settings.dagster_url.rstrip('/')}/graphql"
+        answer = httpx.post(url, json={"query": query, "variables": variables}, timeout=60).raise_for_status().json()
+    except httpx.HTTPError as error:
+        raise Outage(f"Dagster is not available ({type(error).__name__}). Is `mes up` running?") from None
+    return dict(answer["data"])
+
+
+def launch(settings: Settings, days: Sequence[date], stations: Collection[str]) -> Backfill:
+    nodes = {tuple(node["assetKey"]["path"]): node for node in ask(settings, _GRAPH)["assetNodes"]}
+    wanted = [("staged", station) for station in stations]
+    if missing := [key[1] for key in wanted if key not in nodes]:
+        raise MesError(f'Dagster has no assets for the station "{missing[0]}". Reload its code location.')
+    for key in wanted:  # Grows as it goes: everything downstream.
+        wanted += [path for each in nodes[key]["dependedByKeys"] if (path := tuple(each["path"])) not in wanted]
+    repository = nodes[wanted[0]]["repository"]
+    selector = {
+        "repositoryLocationName": repository["location"]["name"],
+        "repositoryName": repository["name"],
+        "jobName": "ingest",
+        "assetSelection": [{"path": key} for key in wanted if "ingest" in nodes[key]["jobNames"]],
+    }
+    id_ = uuid.uuid4().hex[:8]
+    for day in days:
+        tags = [{"key": TAG, "value": id_}, {"key": "dagster/partition", "value": str(day)}]
+        answer = ask(settings, _LAUNCH, run={"selector": selector, "executionMetadata": {"tags": tags}})["launchRun"]
+        if "run" not in answer:
+            raise MesError(f"Dagster did not start the run of {day}: {answer.get('message', answer['__typename'])}")
+    url = f"{str(settings.dagster_url).rstrip('/')}/runs?{quote('q[0]')}={quote(f'tag:{TAG}={id_}', safe='')}"
+    return Backfill(id_, url, [str(day) for day in days])
+
+
+def follow(settings: Settings, backfill: Backfill) -> Iterator[Backfill]:
+    """The backfill's state, again and again until it has ended."""
+
+    def runs(*, outcomes: bool) -> list[dict[str, Any]]:
+        tags = [{"key": TAG, "value": backfill.id}]
+        answer = patiently(lambda: ask(settings, _RUNS, tags=tags, outcomes=outcomes), settings.outage_seconds)
+        return list(answer["runsOrError"]["results"])
+
+    while len(ended := _ended(runs(outcomes=False))) < len(backfill.days):
+        yield Backfill(backfill.id, backfill.url, backfill.days, days_done=len(ended))
+        time.sleep(0.5)
+    files: Counter[str] = Counter()
+    for event in (event for run in runs(outcomes=True) for event in run["assetMaterializations"]):
+        if event["assetKey"]["path"][0] == "published":
+            counts = {entry["label"]: entry.get("intValue") for entry in event["metadataEntries"]}
+            files += Counter({name[6:]: count for name, count in counts.items() if name.startswith("files_")})
+    status = "completed" if set(ended.values()) == {"SUCCESS"} else "failed"
+    yield Backfill(backfill.id, backfill.url, backfill.days, status, len(ended), dict(files))
+
+
+def _ended(newest_first: list[dict[str, Any]]) -> dict[str, str]:
+    """Day to status, for the days whose last run is over and won't be repeated."""
+    last = {}
+    for run in reversed(newest_first):
+        tags = {tag["key"]: tag["value"] for tag in run["tags"]}
+        last[tags["dagster/partition"]] = "QUEUED" if tags.get("dagster/will_retry") == "true" else run["status"]
+    return {day: status for day, status in last.items() if status in ("SUCCESS", "FAILURE", "CANCELED")}
