@@ -1,0 +1,75 @@
+<?xml version='1.0' encoding='UTF-8'?>
+<ViscomData version="1.0">
+  <GlobalInformation>
+    <Station>
+      <Name>SIM-AOI-1</Name>
+      <NameAOI>SIM-AOI-1</NameAOI>
+    </Station>
+    <Program>
+      <InspectionPlanName>SIM-USB5_TOP</InspectionPlanName>
+    </Program>
+    <Inspection>
+      <Date>
+        <Begin>20250603</Begin>
+        <End>20250603</End>
+      </Date>
+      <Time>
+        <Begin>082607</Begin>
+        <End>082635</End>
+      </Time>
+      <Duration>28</Duration>
+    </Inspection>
+    <Repair>
+      <Date>
+        <Begin>20250603</Begin>
+        <End>20250603</End>
+      </Date>
+      <Time>
+        <Begin>082657</Begin>
+        <End>082709</End>
+      </Time>
+      <Duration>12</Duration>
+      <PCBCount>2</PCBCount>
+      <OperatorName>simulated</OperatorName>
+      <Result>PASS</Result>
+    </Repair>
+    <Window>
+      <CountDefects>1</CountDefects>
+    </Window>
+  </GlobalInformation>
+  <PCBInformation>
+    <SinglePCB no="1">
+      <Barcode>SIM-SAMPLE-001</Barcode>
+      <Number>1</Number>
+      <BadBoardStatus>0</BadBoardStatus>
+      <Result>PASS</Result>
+    </SinglePCB>
+    <SinglePCB no="2">
+      <Barcode>SIM-SAMPLE-002</Barcode>
+      <Number>2</Number>
+      <BadBoardStatus>0</BadBoardStatus>
+      <Result>PASS</Result>
+    </SinglePCB>
+  </PCBInformation>
+  <ComponentInformation>
+    <Window id="CHIP0603_R1">
+      <WinID>R1-2</WinID>
+      <WinType>CHIP0603</WinType>
+      <PartNumber>SIM_CHIP0603</PartNumber>
+      <PCBNumber>2</PCBNumber>
+      <SolderjointNumber>0</SolderjointNumber>
+      <Barcode>SIM-SAMPLE-002</Barcode>
+      <Analysis>
+        <Mode>Shifted</Mode>
+      </Analysis>
+      <Result>
+        <Type>2</Type>
+        <ErrorDescription>False call</ErrorDescription>
+      </Result>
+      <CADPosition>
+        <X>3400</X>
+        <Y>500</Y>
+      </CADPosition>
+    </Window>
+  </ComponentInformation>
+</ViscomData>
