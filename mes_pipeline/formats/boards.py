@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mes_pipeline.model.columns import Result
 from mes_pipeline.model.reports import Board, Inspection
 
 _SEVERITY = {None: 0, "pass": 1, "warn": 2, "error": 3, "fail": 4}
@@ -13,22 +14,32 @@ _BAD = ("fail", "error")
 _PASS = pa.scalar("pass")
 
 
-def _worst(*results: Any) -> Any:
+def _worst(*results: Any) -> Result | None:
     return max(results, key=lambda result: _SEVERITY.get(result, 0))
 
 
-def _by_position(inspection: Inspection) -> dict[int | None, str]:
-    """The worst result among each position's rows. An operator's verdict on a row outranks the machine's call."""
-    worst: dict[int | None, str] = {}
+def _outcomes(table: pa.Table) -> pa.ChunkedArray | None:
+    """An operator's verdict on a row outranks the machine's call."""
+    calls = [table[name] for name in ("verdict", "result") if name in table.schema.names]
+    return pc.coalesce(*calls) if len(calls) > 1 else next(iter(calls), None)
+
+
+def worst_row(table: pa.Table) -> Result | None:
+    """The result of an inspection that states none but its rows'."""
+    outcomes = _outcomes(table)
+    return _worst(None, *(() if outcomes is None else outcomes.unique().to_pylist()))
+
+
+def _by_position(inspection: Inspection) -> dict[int | None, Result | None]:
+    """The worst result among each position's rows."""
+    worst: dict[int | None, Result | None] = {}
     for table in inspection.tables.values():
-        names = table.schema.names
-        if not (calls := [table[name] for name in ("verdict", "result") if name in names]):
+        if (results := _outcomes(table)) is None:
             continue
-        results = pc.coalesce(*calls) if len(calls) > 1 else calls[0]
-        positions = table["position"] if "position" in names else pa.nulls(table.num_rows, pa.int32())
+        positions = table["position"] if "position" in table.schema.names else pa.nulls(table.num_rows, pa.int32())
         for position in positions.unique().to_pylist():
             worst.setdefault(position, "pass")
-        if (flagged := pc.not_equal(results, _PASS)) and pc.any(flagged).as_py():
+        if pc.any(flagged := pc.not_equal(results, _PASS)).as_py():
             pairs = zip(positions.filter(flagged).to_pylist(), results.filter(flagged).to_pylist(), strict=True)
             for position, result in set(pairs):
                 worst[position] = _worst(worst[position], result)

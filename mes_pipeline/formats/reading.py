@@ -36,8 +36,8 @@ class Reading:
     corrections: Mapping[str, str] = field(default_factory=dict)
     received_at: datetime | None = None
     """For formats that state no time of their own."""
-    decimal_marks: str = "."
-    """Those that the file may be using. Opening it as a sheet sets them."""
+    decimal_mark: str = "."
+    """Opening the file as a sheet sets it."""
     headings: dict[str, str] = field(default_factory=dict)
     """The file's names for the model's columns. A reader that fills this gets them in the checks' messages."""
     header_lines: dict[str, int] = field(default_factory=dict)
@@ -47,6 +47,8 @@ class Reading:
     error_total: int = 0
     error_lines: set[int] = field(default_factory=set)
     warnings: list[Problem] = field(default_factory=list)
+    faults: int = 0
+    """Cells that could not be read as they stand, corrected or not."""
     _keys: Counter[str] = field(default_factory=Counter)
 
     def error(
@@ -74,10 +76,10 @@ class Reading:
         if len(self.warnings) < MAX_PROBLEMS:
             self.warnings.append(Problem(code, message, line, column))
 
-    def text(self, encoding: str) -> str:
-        """A byte-order mark outranks the declared encoding."""
+    def text(self, encoding: str, end: int | None = None) -> str:
+        """Up to the byte `end`. A byte-order mark outranks the declared encoding."""
         try:
-            return str(webencodings.decode(self.data, encoding, errors="strict")[0])
+            return str(webencodings.decode(self.data[:end], encoding, errors="strict")[0])
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             self.stop(Code.WRONG_ENCODING, f"the file is not {encoding} text", line)
@@ -93,6 +95,7 @@ class Reading:
             return parse(cell)
         except BadCell as error:
             bad = error
+        self.faults += 1
         key = f"{shorten(column, 80)}@{line or 0}:{zlib.crc32(cell.encode(errors='replace')):08x}"
         if self.corrections or len(self.errors) < MAX_PROBLEMS:
             self._keys[key] += 1  # One line of JSON can hold the same fault many times.
@@ -108,10 +111,10 @@ class Reading:
 
     def number(self, cell: str | None, line: int, column: str) -> float | None:
         """An empty cell is missing."""
-        return self.convert(cell, line, column, lambda text: spellings.number(text, self.decimal_marks))
+        return self.convert(cell, line, column, lambda text: spellings.number(text, self.decimal_mark))
 
     def integer(self, cell: str | None, line: int, column: str) -> int | None:
-        return self.convert(cell, line, column, lambda text: spellings.integer(text, self.decimal_marks))
+        return self.convert(cell, line, column, lambda text: spellings.integer(text, self.decimal_mark))
 
     def time(self, cell: str | None, line: int | None, column: str, patterns: Sequence[str] = ()) -> datetime | None:
         """By a `strptime` pattern, or any spelling that is not ambiguous. A time with no offset is the plant's."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -13,6 +14,7 @@ UNREAD = frozenset(
 )
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SPREADSHEET_NUMBER = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE][0-9]+")
+_FULL_WIDTH = re.compile("[０-９]")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}([, '’\xa0\u202f][0-9]{3})+(\.[0-9]*)?"),
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}([. '’\xa0\u202f][0-9]{3})+(,[0-9]*)?"),
@@ -32,7 +34,7 @@ class BadCell(Exception):
         self.code, self.reason = code, reason
 
     def about(self, cell: str) -> str:
-        return f'"{shorten(cell)}" {self.reason}'
+        return f'"{shorten(cell)}" {self.reason}' if cell else f"a missing value {self.reason}"
 
 
 def _under(mark: str, cell: str) -> float | None:
@@ -44,17 +46,17 @@ def _under(mark: str, cell: str) -> float | None:
     return float(cell) if _NUMBER.fullmatch(cell) else None
 
 
-def number(cell: str, marks: str = ".") -> float | None:
-    """`marks` are the decimal marks that the file may be using. A cell that reads two ways is refused."""
+def number(cell: str, mark: str = ".") -> float | None:
+    """`mark` is the file's decimal mark. A cell with the other one, such as 1,234, is refused if it reads two ways."""
     if not cell:
         return None
-    if marks == "." and _NUMBER.fullmatch(cell):
+    if mark == "." and _NUMBER.fullmatch(cell):
         values = {float(cell)}
     else:
-        cell = cell.replace("\u2212", "-")
-        values = {value for mark in marks if (value := _under(mark, cell)) is not None}
-        if marks == "." and "," in cell and _under(",", cell) is not None:
-            values.add(math.nan)  # A machine groups no digits, so its lone comma may as well be a decimal one.
+        cell = unicodedata.normalize("NFKC", cell) if _FULL_WIDTH.search(cell) else cell.replace("\u2212", "-")
+        values = {
+            value for each in ".," if (each == mark or each in cell) and (value := _under(each, cell)) is not None
+        }
     if len(values) > 1:
         raise BadCell(Code.AMBIGUOUS, "may hold a decimal mark or a thousands separator; write it without grouping")
     if not values or not math.isfinite(value := values.pop()):
@@ -62,8 +64,8 @@ def number(cell: str, marks: str = ".") -> float | None:
     return value
 
 
-def integer(cell: str, marks: str = ".") -> int | None:
-    value = number(cell, marks)
+def integer(cell: str, mark: str = ".") -> int | None:
+    value = number(cell, mark)
     if value is not None and not (value.is_integer() and abs(value) < 2**31):
         raise BadCell(Code.NOT_A_NUMBER, "is not a whole number")
     return None if value is None else int(value)

@@ -1,0 +1,1 @@
+"""The engine that reads delimited and block reports from a TOML declaration."""
