@@ -20,6 +20,7 @@ class Settings(BaseSettings):
 
     plant: Path = Path("plant.toml")
     database_url: str = Field(repr=False)
+    reader_database_url: str | None = Field(default=None, repr=False)
     s3_url: str
     s3_access_key: str
     s3_secret_key: str = Field(repr=False)
@@ -29,6 +30,8 @@ class Settings(BaseSettings):
     raw_bucket: str = "raw"
     dagster_url: str | None = None
     app_url: str | None = None
+    app_listen: str | None = None
+    """The `host:port` that the web app binds, where `app_url` is a proxy's."""
     admin_token: str | None = Field(default=None, repr=False)
     outage_seconds: float = 120
     """How long a run waits for a server to come back before it fails and leaves its files to the next one."""

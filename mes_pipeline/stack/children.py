@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +20,8 @@ from mes_pipeline.model.problems import MesError
 # Every descendant inherits it, so it finds run workers whose parent is gone, and never a stranger with a reused pid.
 MARK = "MES_STARTED_FOR"
 START_SECONDS = 300
+# -P: a folder of the user's named like a library must not stand in for it.
+PYTHON = (sys.executable, "-P", "-m")
 
 
 class StartError(MesError):
@@ -45,6 +48,8 @@ class Child:
     options: Mapping[str, Any] = field(default_factory=dict)
     """Further arguments of `Popen`."""
     stop_signal: int = signal.SIGTERM
+    needs: tuple[str, ...] = ()
+    """The children that must be ready before this one starts."""
     process: subprocess.Popen[bytes] | None = None
     _log_start: int = 0
 

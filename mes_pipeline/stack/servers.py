@@ -86,7 +86,6 @@ def minio(home: Home) -> Server:
     return Server(
         Child("minio", home.path, command, lambda: answers(f"http://{address}/minio/health/cluster"), env=env),
         {"MES_S3_URL": f"http://{address}", "MES_S3_ACCESS_KEY": "root", "MES_S3_SECRET_KEY": password},
-        f"http://{console}",
     )
 
 

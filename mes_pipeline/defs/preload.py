@@ -1,0 +1,29 @@
+"""Import ahead of time what every run needs. A module that is missing here only costs each run its import."""
+
+import gc
+import importlib
+import pkgutil
+from contextlib import suppress
+
+from mes_pipeline import formats, ingest
+
+_MODULES = [
+    "dagster._grpc.impl",
+    "dagster_postgres",
+    "pandera.pandas",
+    "sqlalchemy.dialects.mysql.pymysql",
+    "mes_pipeline.storage.buckets",
+    "mes_pipeline.defs.definitions",
+    *(
+        module.name
+        for package in (formats, ingest)
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+    ),
+]
+
+for _module in _MODULES:
+    with suppress(Exception):  # The run that needs it meets the same error, and reports it.
+        importlib.import_module(_module)
+
+# Otherwise each worker's first collection walks, and so copies, all that it inherited.
+gc.freeze()

@@ -1,0 +1,39 @@
+"""`settings.env`: the user's own lines, and those that `mes up` writes so that every command finds the servers."""
+
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from mes_pipeline.model.settings import SETTINGS_FILE
+from mes_pipeline.stack.home import write_private
+
+_GENERATED = "  # generated"
+_HEADER = "# `mes up` rewrites each line that ends in this word. Add yours at the end; they win."
+
+
+def _own_lines(home: Path) -> list[str]:
+    file = home / SETTINGS_FILE
+    lines = file.read_text(encoding="utf-8-sig").splitlines() if file.exists() else []
+    return [line for line in lines if not line.endswith(_GENERATED)]
+
+
+def chosen_settings(home: Path) -> dict[str, str]:
+    """What the user has set, in the file or in the environment."""
+    found = [*dotenv_values(stream=io.StringIO("\n".join(_own_lines(home)))).items(), *os.environ.items()]
+    chosen = {name: value for name, value in found if value and name.startswith("MES_")}
+    # The children work in another folder.
+    paths = {name: Path(chosen[name]) for name in chosen if name.endswith(("_PLANT", "_FILE", "_FOLDER"))}
+    return chosen | {name: str(path.expanduser().absolute()) for name, path in paths.items()}
+
+
+def last_settings(home: Path) -> dict[str, str | None]:
+    return dotenv_values(home / SETTINGS_FILE)
+
+
+def write_settings(home: Path, settings: Mapping[str, str]) -> None:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+    lines = [_HEADER, *(f'{name}="{value.translate(escapes)}"' for name, value in sorted(settings.items()))]
+    write_private(home / SETTINGS_FILE, "\n".join([*(line + _GENERATED for line in lines), *_own_lines(home), ""]))
