@@ -12,6 +12,7 @@ from mes_pipeline.storage.migrate import prepare
 from mes_pipeline.storage.store import open_store
 from mes_pipeline.storage.tables.base import metadata
 from mes_pipeline_tests.factory import PLANT, Factory
+from mes_pipeline_tests.live import live_stack  # noqa: F401
 
 
 @pytest.fixture(scope="session")

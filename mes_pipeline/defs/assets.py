@@ -1,6 +1,6 @@
 """The pipeline's assets: `raw_files`, then `staged/<station>` and `published/<station>` for each station.
 
-The steps are imported where they run, so that the sensor and the UI never load pandas.
+The steps are imported where they run, so that loading the definitions stays quick.
 """
 
 import hashlib

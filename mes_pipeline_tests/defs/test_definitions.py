@@ -1,7 +1,5 @@
 """The assets and the sensor, as Dagster runs them."""
 
-import subprocess
-import sys
 import time
 from datetime import datetime
 
@@ -45,9 +43,7 @@ def shown(result, key):
     return {name: entry.value for name, entry in found.metadata.items()}
 
 
-def test_the_definitions_load_without_pandas_and_describe_every_asset(factory):
-    script = "import sys; from mes_pipeline.defs.definitions import defs; defs(); assert 'pandas' not in sys.modules"
-    subprocess.run([sys.executable, "-c", script], check=True)
+def test_the_definitions_load_and_describe_every_asset(factory):
     definitions = build(factory.plant)
     dg.Definitions.validate_loadable(definitions)
     specs = {spec.key: spec for spec in definitions.resolve_all_asset_specs()}

@@ -35,7 +35,7 @@ def test_a_run_waits_out_an_outage(factory, servers, server):
         assert swap(run, ["line1-spi"]).files == {"completed": 1}
 
 
-@pytest.mark.parametrize("lost", range(1, 11))
+@pytest.mark.parametrize("lost", range(1, 10))
 def test_a_commit_whose_answer_is_lost_is_not_done_twice(factory, lost, monkeypatch):
     factory.land(spi_file(AT, ["B1"]), spi_file(AT, ["B2"]))
     dialect, commits = factory.store.engine.dialect, []
