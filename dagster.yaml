@@ -18,10 +18,12 @@ run_queue:
 
 concurrency:
   runs:
-    max_concurrent_runs: 4
+    max_concurrent_runs: 6
     tag_concurrency_limits:
-      # Backfills leave slots for live files.
+      # Backfills and `mes reprocess` leave slots for live files.
       - key: dagster/backfill
+        limit: 2
+      - key: mes/reprocess
         limit: 2
 
 # Only a run whose worker died is repeated. Outages are waited out inside a run.

@@ -38,9 +38,9 @@ dagsterDaemon:
     type: QueuedRunCoordinator
     config:
       queuedRunCoordinator:
-        maxConcurrentRuns: 8
+        maxConcurrentRuns: 16
         dequeueIntervalSeconds: 1
-        tagConcurrencyLimits: [{key: dagster/backfill, limit: 6}]
+        tagConcurrencyLimits: [{key: dagster/backfill, limit: 6}, {key: mes/reprocess, limit: 6}]
   runRetries: {enabled: true, maxRetries: 3, retryOnAssetOrOpFailure: false}
   runMonitoring: {enabled: true, pollIntervalSeconds: 10, startTimeoutSeconds: 300}
 
