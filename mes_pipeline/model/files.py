@@ -18,6 +18,9 @@ class Status(StrEnum):
 WAITING = (Status.RECEIVED, Status.PROCESSING)
 UNPUBLISHED = (Status.REJECTED, Status.FAILED)
 
+ITEMS = "items"
+"""The source of item workbooks. plant.toml does not declare it, and it has no line, station or format."""
+
 
 def file_id(source: str, path: str, sha256: str) -> str:
     """Derived, not counted: a resend, a repeated run and a rebuild all arrive at the same id."""

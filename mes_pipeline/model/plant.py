@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 
+from mes_pipeline.model.files import ITEMS
 from mes_pipeline.model.problems import ConfigError
 from mes_pipeline.model.settings import plant_path
 
@@ -27,6 +28,18 @@ class Source(Section):
     """With neither a file nor a heartbeat for this long, the source counts as silent."""
 
 
+Reference = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+
+
+class References(Section):
+    """What the item workbook may name."""
+
+    warehouses: tuple[Reference, ...] = ()
+    currencies: tuple[Reference, ...] = ()
+    tax_types: tuple[Reference, ...] = ()
+    tax_units: tuple[Reference, ...] = ()
+
+
 class Plant(Section):
     timezone: ZoneInfo
     first_day: date = date(2020, 1, 1)
@@ -34,8 +47,16 @@ class Plant(Section):
     golden_boards: frozenset[str] = frozenset()
     """Barcodes of reference boards, which yield and process control leave out."""
     sources: dict[SourceName, Source] = {}
+    items: References = References()
     folder: Path = Path()
     """Where the file lies, and so the plant's own formats."""
+
+    @field_validator("sources")
+    @classmethod
+    def _leave_items_free(cls, sources: dict[str, Source]) -> dict[str, Source]:
+        if ITEMS in sources:
+            raise ValueError(f'the name "{ITEMS}" is reserved for the item workbook')
+        return sources
 
     @property
     def stations(self) -> list[str]:
