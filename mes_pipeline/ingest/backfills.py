@@ -54,26 +54,36 @@ def ask(settings: Settings, query: str, **variables: Any) -> dict[str, Any]:
     return dict(answer["data"])
 
 
-def launch(settings: Settings, days: Sequence[date], stations: Collection[str]) -> Backfill:
+def selector_of(settings: Settings, stations: Collection[str], *, archive: bool = False) -> dict[str, Any]:
+    """The `ingest` job, from these stations' staging onward."""
     nodes = {tuple(node["assetKey"]["path"]): node for node in ask(settings, _GRAPH)["assetNodes"]}
-    wanted = [("staged", station) for station in stations]
+    wanted: list[tuple[str, ...]] = [("staged", station) for station in stations]
     if missing := [key[1] for key in wanted if key not in nodes]:
         raise MesError(f'Dagster has no assets for the station "{missing[0]}". Reload its code location.')
-    for key in wanted:  # Grows as it goes: everything downstream.
+    for key in wanted:  # Grows as it goes.
         wanted += [path for each in nodes[key]["dependedByKeys"] if (path := tuple(each["path"])) not in wanted]
     repository = nodes[wanted[0]]["repository"]
-    selector = {
+    keys = [key for key in wanted if "ingest" in nodes[key]["jobNames"]] + [("raw_files",)] * archive
+    return {
         "repositoryLocationName": repository["location"]["name"],
         "repositoryName": repository["name"],
         "jobName": "ingest",
-        "assetSelection": [{"path": key} for key in wanted if "ingest" in nodes[key]["jobNames"]],
+        "assetSelection": [{"path": key} for key in keys],
     }
-    id_ = uuid.uuid4().hex[:8]
+
+
+def start_run(settings: Settings, selector: Mapping[str, Any], day: date, tags: Mapping[str, str]) -> str:
+    pairs = [{"key": key, "value": value} for key, value in {**tags, "dagster/partition": str(day)}.items()]
+    answer = ask(settings, _LAUNCH, run={"selector": selector, "executionMetadata": {"tags": pairs}})["launchRun"]
+    if "run" not in answer:
+        raise MesError(f"Dagster did not start the run of {day}: {answer.get('message', answer['__typename'])}")
+    return str(answer["run"]["id"])
+
+
+def launch(settings: Settings, days: Sequence[date], stations: Collection[str]) -> Backfill:
+    selector, id_ = selector_of(settings, stations), uuid.uuid4().hex[:8]
     for day in days:
-        tags = [{"key": TAG, "value": id_}, {"key": "dagster/partition", "value": str(day)}]
-        answer = ask(settings, _LAUNCH, run={"selector": selector, "executionMetadata": {"tags": tags}})["launchRun"]
-        if "run" not in answer:
-            raise MesError(f"Dagster did not start the run of {day}: {answer.get('message', answer['__typename'])}")
+        start_run(settings, selector, day, {TAG: id_})
     url = f"{str(settings.dagster_url).rstrip('/')}/runs?{quote('q[0]')}={quote(f'tag:{TAG}={id_}', safe='')}"
     return Backfill(id_, url, [str(day) for day in days])
 

@@ -1,0 +1,1 @@
+"""Timings, each checked against what was written. `python -m benchmarks --help` lists them."""

@@ -1,0 +1,27 @@
+"""`python -m benchmarks` runs the pipeline's measures; `python -m benchmarks NAME --help` tells one's options."""
+
+from cyclopts import App
+
+from benchmarks.latency import latency
+from benchmarks.pipeline import day, growth, odd, small
+
+MEASURES = (day, small, odd, growth, latency)
+
+
+def _show(lines):
+    for line in lines:
+        print(f"  {line}", flush=True)
+
+
+def everything():
+    """Run every measure."""
+    for measure in MEASURES:
+        print(f"{measure.__name__}: {measure.__doc__}", flush=True)
+        _show(measure())
+    return ()
+
+
+app = App(name="python -m benchmarks", default_command=everything, result_action=_show)
+for _measure in MEASURES:
+    app.command(_measure)
+app()

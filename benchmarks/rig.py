@@ -1,0 +1,108 @@
+"""The whole stack in a scratch home, with runs launched by hand so that the clock covers exactly one."""
+
+import math
+import statistics
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from itertools import islice
+from pathlib import Path
+
+import psutil
+
+from mes_pipeline.ingest.backfills import ask, selector_of, start_run
+from mes_pipeline.simulator.written import SimulatedFile
+from mes_pipeline_tests.live import LiveStack, started
+
+SOURCES = {
+    "spi-block-zh": "spi",
+    "viscom-repair": "aoi",
+    "keysight-i3070": "ict",
+    "fct-table": "fct",
+    "spea-ict": "ict",
+}
+LINES = 5
+_RUN = "query($id: ID!) { runOrError(runId: $id) { ... on Run { status startTime endTime } } }"
+_SENSORS = "{ repositoriesOrError { ... on RepositoryConnection { nodes { sensors { name sensorState { id } } } } } }"
+
+
+def spread(samples: Sequence[float], unit: str = "", digits: int = 1) -> str:
+    median = f"{statistics.median(samples):,.{digits}f}{unit}"
+    return f"{median} ({min(samples):,.{digits}f} to {max(samples):,.{digits}f})" if len(samples) > 1 else median
+
+
+@dataclass
+class Written:
+    files: int = 0
+    rows: int = 0
+    total: float = 0
+
+
+@dataclass
+class Rig:
+    stack: LiveStack
+    peak_bytes: int = 0
+    """Of the last run's worker."""
+    last_run_seconds: float = 0
+
+    def stop_sensor(self) -> None:
+        (repository,) = ask(self.stack.settings, _SENSORS)["repositoriesOrError"]["nodes"]
+        (state,) = [sensor["sensorState"] for sensor in repository["sensors"] if sensor["name"] == "waiting_files"]
+        ask(self.stack.settings, "mutation($id: String) { stopSensor(id: $id) { __typename } }", id=state["id"])
+
+    def deliver(self, file: SimulatedFile, line: int = 1) -> None:
+        self.stack.store.buckets.deliver(f"line{line}-{file.format}", file.path, file.data)
+
+    def land(self, files: Iterable[SimulatedFile], column: str = "volume_pct") -> Written:
+        """Returns what the good ones hold."""
+        written, files = Written(), iter(files)
+        with ThreadPoolExecutor(3) as pool:
+            while some := list(islice(files, 200)):
+                list(pool.map(self.deliver, some))
+                for file in (file for file in some if not file.fault):
+                    written = Written(written.files + 1, written.rows + file.rows, written.total + file.total(column))
+        return written
+
+    def run(self, day: date, stations: Sequence[str] = ("spi",), *, again: bool = False) -> float:
+        """Seconds from the launch, through Dagster's queue, to the run's end."""
+        settings, code = self.stack.settings, psutil.Process(self.stack.info["pids"]["code"])
+        selector, resident = selector_of(settings, stations, archive=True), set(code.children(recursive=True))
+        self.peak_bytes, start = 0, time.time()
+        run_id = start_run(settings, selector, day, {} if again else {"mes/scope": "new"})
+        while not (run := ask(settings, _RUN, id=run_id)["runOrError"])["endTime"]:
+            time.sleep(1)
+            for worker in set(code.children(recursive=True)) - resident:
+                with suppress(OSError, IndexError):
+                    peak = Path(f"/proc/{worker.pid}/status").read_text().split("VmHWM:")[1].split()[0]
+                    self.peak_bytes = max(self.peak_bytes, int(peak) * 1024)
+        assert run["status"] == "SUCCESS", run
+        self.last_run_seconds = run["endTime"] - run["startTime"]
+        return run["endTime"] - start
+
+    def verify(self, written: Written, day: date, view: str = "pads", column: str = "volume_pct") -> None:
+        joined = f"files f JOIN inspections i ON i.file_id = f.id JOIN {view} d ON d.inspection_id = i.id"
+        query = f"SELECT COUNT(DISTINCT f.id), COUNT(*), SUM(d.{column}) FROM {joined} WHERE f.day = :day"
+        ((files, rows, total),) = self.stack.sql(query, day=day)
+        assert (files, rows) == (written.files, written.rows), (files, rows, written)
+        assert math.isclose(total, written.total, rel_tol=1e-9), (total, written)
+        assert not self.stack.sql("SELECT id FROM inspection_changes LIMIT 1"), "the summaries are behind"
+
+
+@contextmanager
+def rig(*, sensor: bool = False) -> Iterator[Rig]:
+    with tempfile.TemporaryDirectory(prefix="mes-bench-") as folder:
+        sources = (
+            f'line{line}-{name} = {{ line = "Line{line}", station = "{station}", format = "{name}" }}\n'
+            for line in range(1, LINES + 1)
+            for name, station in SOURCES.items()
+        )
+        Path(folder, "plant.toml").write_text('timezone = "Asia/Taipei"\n[sources]\n' + "".join(sources))
+        with started(Path(folder)) as stack:
+            running = Rig(stack)
+            if not sensor:
+                running.stop_sensor()
+            yield running
