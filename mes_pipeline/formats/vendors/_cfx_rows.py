@@ -13,7 +13,7 @@ from mes_pipeline.model.problems import Code
 
 RESULTS = _rows.PASS_OR_FAIL | dict.fromkeys(("error", "aborted"), "error")
 RESULTS |= {"warning": "warn", "skipped": None}
-_VERDICTS = {"defectconfirmed": "fail", "defectrepaired": "fail", "defectrejected": "pass", "falsecall": "pass"}
+_VERDICTS: dict[str, Result] = {"defectconfirmed": "fail", "defectrepaired": "fail", "defectrejected": "pass", "falsecall": "pass"}
 # Column, field, and the power of ten from CFX's mm, mm² and ml.
 _OFFSETS = (("offset_x_mm", "DX", 0), ("offset_y_mm", "DY", 0))
 _PASTE = (*_OFFSETS, ("height_um", "Z", 3), ("area_um2", "A", 6), ("volume_um3", "Vol", 12))
@@ -22,7 +22,7 @@ _NUMERIC_LIMITS = {"low": "MinimumAcceptableValue", "high": "MaximumAcceptableVa
 _CONDITION_UNITS = {"Temperature": "°C", "Humidity": "%"}
 
 
-def verdict(node: Node) -> str | None:
+def verdict(node: Node) -> Result | None:
     return _VERDICTS.get((node.word("Verification") or "").casefold())
 
 

@@ -59,6 +59,11 @@ def outside(low: float | None, high: float | None) -> Row:
     return {"extra": extra_of({"passes_below": low, "passes_above": high})}
 
 
+def within_limits(row: Row) -> bool:
+    value, low, high = row.get("value"), row.get("low"), row.get("high")
+    return value is None or ((low is None or low <= value) and (high is None or value <= high))
+
+
 def filled(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None and value != ""}
 

@@ -68,7 +68,7 @@ def _inspection(reading: Reading, panel: _Panel, body: Node, envelope: Node) -> 
         result = reading.result(*unit.cell("OverallResult"), RESULTS)
         outcomes.append((result, unit))
         if unit is not panel.whole:
-            boards.append(Board(position, barcode, result))
+            boards.append(Board(position, barcode, verdict(unit) or result))
         for step in unit.each("Inspections") + unit.each("Tests"):
             details.step(step, position)
             steps.append(step)

@@ -117,9 +117,10 @@ class _BoardTest:
     position: int | None
     rows: list[Row] = field(default_factory=list)
     site_records: dict[str, str | None] = field(default_factory=dict)
+    tickets: list[tuple[Row, list[str]]] = field(default_factory=lambda: [({}, [])])
+    """Each failed test and the notes that follow it. The first holds those that come before any failure."""
 
     def read(self, records: list[_Record], block: str | None = None) -> None:
-        start, notes = len(self.rows), []
         for record in records:
             kind = record.fields[0]
             if kind.startswith("@A-"):
@@ -129,7 +130,7 @@ class _BoardTest:
             elif kind in _TESTS:
                 self.test(record, block)
             elif record.is_note():
-                notes.append(record)
+                self.tickets[-1][1].extend(_notes([record]))
             elif kind in ("@BTEST", "@BATCH") or kind in _LIMITS:
                 self.reading.error(Code.MALFORMED, f"a {kind} record does not belong here", record.line, kind)
             else:
@@ -138,11 +139,6 @@ class _BoardTest:
                     self.reading.warn(Code.UNKNOWN_COLUMN, "this kind of record is not known", record.line, name)
                 self.site_records[name] = _rows.message("|".join(record.fields)[len(name) + 1 :].strip(), 200)
                 self.read(record.children, block)
-        if notes:
-            # A repair ticket follows the test that it is about.
-            failed = (row for row in reversed(self.rows[start:]) if row["result"] != "pass" and not row.get("text"))
-            if row := next(failed, None):
-                row["text"] = _rows.message("\n".join(_notes(notes)))
 
     def add(self, record: _Record, name: str | None, subtest: str | None, status: tuple[str | None, str | None]) -> Row:
         position = self.position
@@ -159,6 +155,8 @@ class _BoardTest:
             "machine_result": status[1],
         }
         self.rows.append(row)
+        if status[0] != "pass":
+            self.tickets.append((row, []))
         return row
 
     def block(self, record: _Record) -> None:
@@ -182,7 +180,8 @@ class _BoardTest:
             else:
                 for at, end in enumerate(ends, 1):
                     row[end] = _rows.limit(self.reading, child.fields[at], child.line, end)
-        self.annotate(row, others, block)
+        if others:
+            self.read(others, block)
 
     def test(self, record: _Record, block: str | None) -> None:
         names = _TESTS[record.fields[0]]
@@ -191,25 +190,22 @@ class _BoardTest:
         if status[0] != "pass":
             counts = {name: record.word(at) for at, name in enumerate(names, 1) if name not in ("name", "status")}
             row["extra"] = _rows.extra_of(counts)
-        self.annotate(row, record.children, block)
-
-    def annotate(self, row: Row, children: list[_Record], block: str | None) -> None:
-        if children:
-            notes = _notes([child for child in children if child.is_note()])
-            row["text"] = _rows.message("\n".join(filter(None, (row.get("text"), *notes))))
-            self.read([child for child in children if not child.is_note()], block)
+        self.read(record.children, block)
 
 
 def _board(reading: Reading, batch: _Record, test: _Record) -> Iterator[Inspection]:
     board = _BoardTest(reading, reading.integer(*test.cell(12, "board number")))
     board.read(test.children)
+    for row, notes in board.tickets:
+        row["text"] = _rows.message("\n".join(filter(None, (row.get("text"), *notes))))
     result, word = _status(reading, test, 2)
     position = board.rows[0]["position"] if board.rows else board.position
     yield from _rows.inspection(
         reading.time(*test.cell(3, "start"), ("%y%m%d%H%M%S", "%Y%m%d%H%M%S")),
         result,
         {"measurements": board.rows},
-        {"board_type": batch.word(1), "revision": batch.word(2), "fixture": batch.word(3), **board.site_records},
+        {"board_type": batch.word(1), "revision": batch.word(2), "fixture": batch.word(3)}
+        | {"report": board.tickets[0][0]["text"], **board.site_records},
         machine_result=word,
         machine=batch.word(9),
         program=batch.word(10) or batch.word(1),

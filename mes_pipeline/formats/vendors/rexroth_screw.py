@@ -36,11 +36,6 @@ def _quantities(reading: Reading, step: _json.Node, torque_unit: str | None) -> 
     return rows
 
 
-def _within_limits(row: Row) -> bool:
-    value, low, high = row["value"], row.get("low"), row.get("high")
-    return value is None or ((low is None or low <= value) and (high is None or value <= high))
-
-
 def _steps(reading: Reading, channel: _json.Node, torque_unit: str | None) -> Iterator[Row]:
     steps = channel.each("tightening steps")
     uses = Counter(step.word("name") for step in steps)
@@ -51,7 +46,7 @@ def _steps(reading: Reading, channel: _json.Node, torque_unit: str | None) -> It
         call = {"result": result, "machine_result": step.word("result")}
         # The controller judges the step as a whole. Its NOK goes to the quantities that broke a limit.
         rows = [
-            row | {"name": _rows.path(name, row["name"])} | ({} if result == "fail" and _within_limits(row) else call)
+            row | {"name": _rows.path(name, row["name"])} | ({} if result == "fail" and _rows.within_limits(row) else call)
             for row in _quantities(reading, step, torque_unit)
         ]
         if not rows or _rows.unexplained(result, rows):

@@ -118,7 +118,7 @@ class _Panel:
 
     def measure(self, feature: _xml.Node, result: Result | None, place: Row) -> Row:
         """Adds the feature's values, and returns those that are also columns of the component."""
-        placement = {}
+        placement, start = {}, len(self.measurements)
         step = _rows.path(_rows.path(place.get("component"), place.get("pin")), feature.word("Name"))
         for value in feature.child("Values").each("Value"):
             name, threshold, cell = value.get("Name", ""), value.get("Threshold"), value.word("Value")
@@ -146,6 +146,10 @@ class _Panel:
             if name in _PLACEMENT and row["unit"] in ("µm", "mm", "°"):
                 column, unit = _PLACEMENT[name]
                 placement[column] = converted(self.reading, row["value"], row["unit"], unit, value.line, "Value/@Unit")
+        # The machine judges the feature as a whole. Where some value broke its limits, the others did not fail.
+        if result == "fail" and not all(map(_rows.within_limits, values := self.measurements[start:])):
+            for row in filter(_rows.within_limits, values):
+                row["result"] = None
         return placement
 
 

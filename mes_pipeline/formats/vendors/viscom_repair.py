@@ -63,7 +63,7 @@ def read(reading: Reading) -> Iterator[Inspection]:
     day, time = about.child("Inspection", "Date", "Begin"), about.child("Inspection", "Time", "Begin")
     plan = program.child("InspectionPlanName").word()
     yield from _rows.inspection(
-        reading.time(f"{day.word() or ''} {time.word() or ''}", day.line, "Begin", ("%Y%m%d %H%M%S",)),
+        reading.time(f"{day.word() or ''}{time.word() or ''}", day.line, "Begin", ("%Y%m%d%H%M%S",)),
         result,
         {"components": calls},
         {"variant": program.child("VariantName").word(), "station": station.child("Name").word()},
