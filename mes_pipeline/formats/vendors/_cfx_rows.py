@@ -2,18 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 
+from mes_pipeline.formats.declared.units import scaled
 from mes_pipeline.formats.reading import Reading
 from mes_pipeline.formats.vendors import _rows
 from mes_pipeline.formats.vendors._json import Node, Number
 from mes_pipeline.formats.vendors._rows import Row
-from mes_pipeline.formats.vendors._units import converted, scaled
+from mes_pipeline.formats.vendors._units import converted
 from mes_pipeline.model.columns import Result
 from mes_pipeline.model.problems import Code
 
 RESULTS = _rows.PASS_OR_FAIL | dict.fromkeys(("error", "aborted"), "error")
 RESULTS |= {"warning": "warn", "skipped": None}
-_VERDICTS: dict[str, Result] = {"defectconfirmed": "fail", "defectrepaired": "fail", "defectrejected": "pass", "falsecall": "pass"}
+_VERDICTS: dict[str, Result] = {
+    "defectconfirmed": "fail",
+    "defectrepaired": "fail",
+    "defectrejected": "pass",
+    "falsecall": "pass",
+}
 # Column, field, and the power of ten from CFX's mm, mm² and ml.
 _OFFSETS = (("offset_x_mm", "DX", 0), ("offset_y_mm", "DY", 0))
 _PASTE = (*_OFFSETS, ("height_um", "Z", 3), ("area_um2", "A", 6), ("volume_um3", "Vol", 12))
@@ -119,7 +126,10 @@ class Details:
         return "measurements", row | {"text": _rows.message(text), "extra": _rows.extra_of({"expected": expected})}
 
     def lengths(self, node: Node, columns: tuple[tuple[str, str, int], ...]) -> Row:
-        row: Row = {column: scaled(_rows.limit(self.reading, *node.cell(key)), power) for column, key, power in columns}
+        row: Row = {
+            column: scaled(_rows.limit(self.reading, *node.cell(key)), Decimal(10**power))
+            for column, key, power in columns
+        }
         return row | {"extra": _other_numbers(node, *(key for _, key, _ in columns))}
 
     def numeric(self, node: Node) -> Row:

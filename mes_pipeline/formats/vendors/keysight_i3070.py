@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mes_pipeline.formats.format import Format
 from mes_pipeline.formats.reading import Reading
+from mes_pipeline.formats.sheet import refuse_utf8
 from mes_pipeline.formats.vendors import _rows
 from mes_pipeline.formats.vendors._rows import Row
 from mes_pipeline.model.bounds import MAX_DEPTH
@@ -57,6 +58,7 @@ class _Record(NamedTuple):
 
 
 def _records(reading: Reading) -> list[_Record]:
+    refuse_utf8(reading, "windows-1252")
     text = reading.text("windows-1252")
     top = _Record([], 1, [])
     opened, line, counted, at = [top], 1, 0, 0

@@ -46,7 +46,9 @@ def _steps(reading: Reading, channel: _json.Node, torque_unit: str | None) -> It
         call = {"result": result, "machine_result": step.word("result")}
         # The controller judges the step as a whole. Its NOK goes to the quantities that broke a limit.
         rows = [
-            row | {"name": _rows.path(name, row["name"])} | ({} if result == "fail" and _rows.within_limits(row) else call)
+            row
+            | {"name": _rows.path(name, row["name"])}
+            | ({} if result == "fail" and _rows.within_limits(row) else call)
             for row in _quantities(reading, step, torque_unit)
         ]
         if not rows or _rows.unexplained(result, rows):

@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from mes_pipeline.formats.declared.units import scaled
 from mes_pipeline.formats.format import Format
 from mes_pipeline.formats.reading import Reading
 from mes_pipeline.formats.vendors import _rows, _xml
 from mes_pipeline.formats.vendors._rows import Row
-from mes_pipeline.formats.vendors._units import converted, scaled
+from mes_pipeline.formats.vendors._units import converted
 from mes_pipeline.model.columns import Result
 from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Board, Inspection
 
 _FAILED: dict[str, Result | None] = {"true": "fail", "false": "pass"}
+_MM_PER_UM = Decimal("0.001")
 _BOARD_NAME = re.compile(r"[^0-9]*([0-9]{1,6})")
 _PLACEMENT = {
     "DisplacementX": ("offset_x_mm", "mm"),
@@ -88,7 +90,7 @@ class _Panel:
             at = node.child("Geometry", "Position")
             named = {"pin": name} if "component" in place else {"component": name, "package": node.word("Type")}
             place = place | named
-            place |= {f"{axis.lower()}_mm": scaled(self.reading.number(*at.cell(axis)), -3) for axis in "XY"}
+            place |= {f"{axis.lower()}_mm": scaled(self.reading.number(*at.cell(axis)), _MM_PER_UM) for axis in "XY"}
         features = node.child("Features").each("Feature")
         results = [self.call(feature) for feature in features]
         for feature, result in zip(features, results, strict=True):

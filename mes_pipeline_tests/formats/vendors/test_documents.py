@@ -5,7 +5,17 @@ import json
 import pytest
 
 from mes_pipeline.model.bounds import MAX_DEPTH
-from mes_pipeline_tests.formats.vendors.reports import I3070, OPENHTF, REXROTH, content, edited, errors, read, rows, step
+from mes_pipeline_tests.formats.vendors.reports import (
+    I3070,
+    OPENHTF,
+    REXROTH,
+    content,
+    edited,
+    errors,
+    read,
+    rows,
+    step,
+)
 
 SAKI = "saki-aoi/panel.xml"
 
@@ -25,7 +35,9 @@ def test_an_external_document_type_is_not_loaded(tmp_path):
     assert report.inspections[0].operator is None
 
 
-@pytest.mark.parametrize(("case", "opening"), [(SAKI, b"<Panel>"), (OPENHTF, b'{"a":'), (OPENHTF, b"["), (I3070, b"{@X")])
+@pytest.mark.parametrize(
+    ("case", "opening"), [(SAKI, b"<Panel>"), (OPENHTF, b'{"a":'), (OPENHTF, b"["), (I3070, b"{@X")]
+)
 def test_nesting_past_the_limit_is_refused_at_its_line(case, opening):
     assert errors(read(case, (opening + b"\n") * 50_000)) == [("TOO_DEEP", MAX_DEPTH + 1)]
 
