@@ -25,7 +25,20 @@ _MAX_BACK_OFF_SECONDS = 30
 _ACTIVE = timedelta(minutes=2)
 
 _State = dg.DagsterRunStatus
-_store = cache(open_store)
+
+
+@cache
+def _store() -> Store:
+    """Under plain `dagster dev`, nothing else has made the tables and the buckets."""
+    from mes_pipeline.storage.migrate import is_current, prepare
+
+    store = open_store()
+    with store.engine.connect() as connection:
+        current = is_current(connection)
+    if not current:
+        prepare(store.settings)
+    store.buckets.prepare()
+    return store
 
 
 def waiting_files_sensor(plant: Plant) -> dg.SensorDefinition:

@@ -25,6 +25,8 @@ class Archived:
 
 def archive(run: Run, day: date) -> Archived:
     buckets = run.store.buckets
+    # If someone has turned versioning off, removing a file could remove the one that has just overwritten it.
+    run.store.patiently(buckets.prepare)
     sources, strays = run.store.patiently(lambda: inbox.survey(buckets, run.plant))
 
     def listing() -> list[list[Landed]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import islice
+from itertools import chain, islice
 
 from mes_pipeline.formats.catalog import load_format
 from mes_pipeline.formats.format import Format
@@ -42,14 +42,17 @@ def day_of(plant: Plant, format_: Format | None, path: str, arrived_at: datetime
 def survey(buckets: Buckets, plant: Plant) -> tuple[list[str], list[str]]:
     """The sources with something in the landing bucket, and the strays."""
     entries = buckets.landing_entries()
-    known = {f"{source}/": source for source in plant.sources}
-    return [known[entry] for entry in entries if entry in known], [entry for entry in entries if entry not in known]
+    names = {entry: entry.removesuffix("/") for entry in entries}
+    sources = sorted({name for name in names.values() if name in plant.sources})
+    return sources, [entry for entry, name in names.items() if name not in plant.sources]
 
 
 def landed(buckets: Buckets, plant: Plant, source: str) -> Iterator[tuple[date, list[Landed]]]:
     """Each key's versions, under the day of the oldest: one run takes them all, in their order."""
     format_ = format_of(plant, source)
-    for history in buckets.landed(f"{source}/"):
+    # A copy to `landing/<source>`, without the slash, makes a key that hides the whole folder on MinIO until it goes.
+    bare = (history for history in islice(buckets.landed(source), 1) if history[0].key == source)
+    for history in chain(buckets.landed(f"{source}/"), bare):
         yield day_of(plant, format_, history[0].path, history[0].arrived_at), history
 
 

@@ -47,7 +47,7 @@ class Landed:
 
     @property
     def path(self) -> str:
-        return self.key.partition("/")[2]
+        return self.key.partition("/")[2] or self.source
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,8 @@ class Buckets:
     ) -> str | None:
         """Returns the new version's id, where the bucket is versioned."""
         if isinstance(data, bytes):
-            data, size = io.BytesIO(data), len(data)
+            size = len(data)
+            data = io.BytesIO(data)
         headers = cast(Any, metadata)
         return self._client.put_object(
             bucket, key, cast(Any, data), size, metadata=headers, part_size=_PART_BYTES

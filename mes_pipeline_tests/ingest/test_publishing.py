@@ -86,6 +86,23 @@ def test_an_object_of_an_unknown_source_stays_and_is_reported(factory):
     assert factory.rows("SELECT id FROM files") == []
 
 
+def test_an_object_named_like_a_folder_hides_no_file(factory):
+    file, buckets = spi_file(AT, ["B1"]), factory.store.buckets
+    factory.land(replace(file, path=f"folder/{file.path}"))
+    for key in ("line1-spi/folder", "line1-spi"):
+        buckets.put(buckets.landing, key, b"stray")
+    assert factory.publish().files == {"completed": 1, "rejected": 2}
+    assert buckets.landing_entries() == []
+
+
+def test_a_file_that_was_deleted_from_landing_is_still_archived(factory):
+    file, buckets = spi_file(AT, ["B1"]), factory.store.buckets
+    factory.land(file)
+    buckets.remove(buckets.landing, [(f"line1-spi/{file.path}", None)])
+    assert factory.publish().files == {"completed": 1}
+    assert buckets.landing_entries() == []
+
+
 def test_no_view_shows_a_staged_file_before_the_swap(factory):
     factory.land(spi_file(AT, ["B1"]))
     with factory.running() as run:

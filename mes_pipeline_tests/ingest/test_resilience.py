@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pytest
 import sqlalchemy as sa
+from minio.versioningconfig import VersioningConfig
 
 from mes_pipeline.ingest import archive as archiving
 from mes_pipeline.ingest.archive import archive
@@ -55,8 +56,11 @@ def test_a_commit_whose_answer_is_lost_is_not_done_twice(factory, lost, monkeypa
     assert (factory.value("SELECT COUNT(*) FROM pads"), factory.leftovers()) == (6, {})
 
 
-def test_a_file_overwritten_while_it_is_archived_survives(factory, monkeypatch):
+@pytest.mark.parametrize("versioning", ["Enabled", "Suspended"])
+def test_a_file_overwritten_while_it_is_archived_survives(factory, monkeypatch, versioning):
     first, second = spi_file(AT, ["B1"], {"U7": 70}), spi_file(AT, ["B1"], {"U7": 80})
+    buckets = factory.store.buckets
+    buckets._client.set_bucket_versioning(buckets.landing, VersioningConfig(versioning))
     factory.land(first)
     fetch = archiving._fetch
 
