@@ -35,6 +35,9 @@ def wait_for(condition, seconds=180, every=0.25):
 class LiveStack:
     folder: Path
     """Holds plant.toml and the home."""
+    program: tuple = MES
+    greeting: str = ""
+    """What `mes up` printed."""
 
     @property
     def home(self):
@@ -48,7 +51,7 @@ class LiveStack:
         return clean | kept | {"MES_HOME": str(self.home)}
 
     def mes(self, *arguments, check=True, **env):
-        command = [*MES, *map(str, arguments)]
+        command = [*self.program, *map(str, arguments)]
         done = subprocess.run(command, env=self.env | env, cwd=self.folder, capture_output=True, text=True, check=False)
         assert not (check and done.returncode), done.stdout + done.stderr
         return done

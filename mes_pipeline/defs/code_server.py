@@ -6,12 +6,30 @@
 import logging
 import multiprocessing
 import multiprocessing.forkserver
+import os
+import pickle
 import sys
 import threading
+from pathlib import Path
+
+from mes_pipeline.model.plant import Plant, load_plant
+from mes_pipeline.model.problems import ConfigError
+
+_SNAPSHOT = "MES_SERVED_PLANT"
+
+
+def served_plant() -> Plant:
+    """Under this server, the plant as it was at its start: a half-made edit of plant.toml reaches no run."""
+    snapshot = os.environ.get(_SNAPSHOT)
+    return pickle.loads(Path(snapshot).read_bytes()) if snapshot else load_plant()
 
 
 def serve(port: int) -> None:
-    # First, so that it loads while this process does. It has no threads and no connections to hand down.
+    snapshot = Path(os.environ["DAGSTER_HOME"], "plant.pickle")
+    snapshot.write_bytes(pickle.dumps(load_plant()))
+    os.environ[_SNAPSHOT] = str(snapshot)
+
+    # Before Dagster's imports, so that it loads while this process does. It has no connections to hand down.
     workers = multiprocessing.get_context("forkserver")
     workers.set_forkserver_preload(["mes_pipeline.defs.preload"])
     multiprocessing.forkserver.ensure_running()
@@ -29,4 +47,7 @@ def serve(port: int) -> None:
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]))
+    try:
+        serve(int(sys.argv[1]))
+    except ConfigError as error:
+        sys.exit(str(error))

@@ -3,10 +3,11 @@
 import dagster as dg
 
 from mes_pipeline.defs.assets import raw_files_asset, station_assets
+from mes_pipeline.defs.code_server import served_plant
 from mes_pipeline.defs.jobs import ingest, preview_backfill
 from mes_pipeline.defs.resources import pipeline_resource
 from mes_pipeline.defs.sensors import waiting_files_sensor
-from mes_pipeline.model.plant import Plant, load_plant
+from mes_pipeline.model.plant import Plant
 
 
 def build(plant: Plant) -> dg.Definitions:
@@ -23,4 +24,4 @@ def build(plant: Plant) -> dg.Definitions:
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build(load_plant())
+    return build(served_plant())

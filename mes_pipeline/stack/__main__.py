@@ -73,7 +73,7 @@ def _reload(supervisor: Supervisor) -> None:
 
 def _run(home: Home, stopping: threading.Event) -> None:
     check_plant()
-    stop_strays(home.path)
+    stop_strays(home.path, seconds=3)
     chosen = chosen_settings(home.path)
     started = [server(home) for setting, server in _SERVERS.items() if setting not in chosen]
     own = {server.child.name: server for server in started}

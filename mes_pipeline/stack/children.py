@@ -146,4 +146,4 @@ def stop_strays(home: Path, *, spare: Iterable[Child] = (), seconds: float = 10)
                 if not spared & {process.pid, process.ppid()}:
                     process.send_signal(stop_signal)
                     strays.append(process)
-        wait_gone(strays, seconds)
+        wait_gone(strays, seconds if stop_signal == signal.SIGTERM else 60)

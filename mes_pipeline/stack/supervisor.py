@@ -1,6 +1,7 @@
 """Start every child once those it needs are ready, start it again when it dies, and stop them all in order."""
 
 import shutil
+import signal
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -69,7 +70,9 @@ class Supervisor:
                 self.on_start(self)
         elif not child.is_running:
             code = child.process.returncode
-            raise StartError(child.explain(f"was killed by signal {-code}" if code < 0 else f"ended with code {code}"))
+            if code == -signal.SIGKILL:  # Its log knows nothing of that.
+                raise StartError(f"{child.name} was killed, by someone or for lack of memory.")
+            raise StartError(child.explain(f"ended with code {code}"))
         elif not one.ready:
             if child.is_ready():
                 one.ready = one.has_served = True
