@@ -1,0 +1,151 @@
+"""Why an answer may be incomplete. An answer with no gaps rests on every file that has arrived."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from mes_pipeline.model.files import UNPUBLISHED, WAITING, Status
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.quality.history import Allowed, chunks, within
+from mes_pipeline.storage.outages import StorageError
+from mes_pipeline.storage.store import Store
+from mes_pipeline.storage.tables.base import NOW
+from mes_pipeline.storage.tables.files import ledger, mentions
+
+GapKind = Literal[
+    "rejected", "failed", "cancelled", "waiting", "unread_files", "silent", "unread_barcodes",
+    "details_dropped", "stale", "truncated", "limited",
+]  # fmt: skip
+
+_LISTED = 200
+"""Files that get a gap each. The rest are counted."""
+_GLANCE = 1000
+"""Names that are looked at, of the files that nobody has read, for each source in the landing bucket."""
+_NO_ROWS = ledger.c.status.in_([*WAITING, *UNPUBLISHED, Status.CANCELLED]) & ledger.c.digest.is_(None)
+_NOT_SCANNED = ledger.c.status.in_([*WAITING, Status.FAILED, Status.CANCELLED]) & ledger.c.digest.is_(None)
+
+
+@dataclass(frozen=True)
+class Gap:
+    kind: GapKind
+    message: str
+    source: str | None = None
+    path: str | None = None
+    file_id: str | None = None
+    count: int | None = None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def for_barcodes(
+    connection: sa.Connection, store: Store, plant: Plant, barcodes: Collection[str], allowed: Allowed
+) -> list[Gap]:
+    """The unpublished files that name these barcodes, then whatever may hide more."""
+    landed, unseen = _landed(store, plant, allowed)
+    named = [*_naming(connection, barcodes, allowed)]
+    entered = {(gap.source, gap.path) for gap in named if gap.kind == "waiting"}
+    for source, paths in landed.items():
+        for path in paths:
+            if (source, path) not in entered and (code := _in_path(path, barcodes)):
+                named.append(Gap("waiting", f"{source}/{path} names {code} and waits to be read.", source, path))
+    if (more := len(named) - _LISTED) > 0:
+        named[_LISTED:] = [Gap("truncated", f"Not listed: {counted(more, 'more such file')}.", count=more)]
+    # A failed or cancelled file may never have been searched for barcodes.
+    unsearched = _NOT_SCANNED & ~ledger.c.status.in_(WAITING) & ~sa.exists().where(mentions.c.file_id == ledger.c.id)
+    unpublished = _unpublished(connection, unsearched & within(ledger.c.source, allowed))
+    return [*named, *unpublished, *_waiting(connection, landed, allowed), *unseen, *_silent(connection, plant, allowed)]
+
+
+def for_period(
+    connection: sa.Connection, store: Store, plant: Plant, since: datetime | None, sources: Allowed
+) -> list[Gap]:
+    """For an answer about all boards since a time. A file arrives after its inspection, but any time after."""
+    landed, unseen = _landed(store, plant, sources)
+    which = _NO_ROWS & ~ledger.c.status.in_(WAITING) & within(ledger.c.source, sources)
+    if since:  # A day's grace for a machine whose clock runs ahead.
+        which &= ledger.c.arrived_at >= since - timedelta(days=1)
+    found = [*_unpublished(connection, which), *_waiting(connection, landed, sources), *unseen]
+    return [*found, *_silent(connection, plant, sources)]
+
+
+def limited(allowed: Allowed) -> list[Gap]:
+    if allowed is None:
+        return []
+    return [Gap("limited", f"Your access is limited to these sources: {', '.join(sorted(allowed)) or 'none'}.")]
+
+
+def _in_path(path: str, barcodes: Collection[str]) -> str | None:
+    if len(barcodes) < len(path) ** 2:
+        return next((code for code in barcodes if code in path), None)
+    pieces = (path[start:end] for start in range(len(path)) for end in range(start + 1, len(path) + 1))
+    return next((piece for piece in pieces if piece in barcodes), None)
+
+
+def _naming(connection: sa.Connection, barcodes: Collection[str], allowed: Allowed) -> Iterator[Gap]:
+    files = sa.select(*ledger.c["id", "source", "path", "status", "arrived_at"]).where(within(ledger.c.source, allowed))
+    found: dict[sa.Row[Any] | tuple[Any, ...], str] = {}
+    for some in chunks(barcodes):
+        query = files.add_columns(mentions.c.barcode).join(mentions, mentions.c.file_id == ledger.c.id)
+        for *file, code in connection.execute(query.where(_NO_ROWS, mentions.c.barcode.in_(some))):
+            found.setdefault(tuple(file), code)
+    by_name = files.where(_NOT_SCANNED)
+    if len(barcodes) <= _LISTED:
+        by_name = by_name.where(sa.or_(False, *(sa.func.locate(code, ledger.c.path) > 0 for code in barcodes)))
+    for row in connection.execute(by_name.limit(_GLANCE)):
+        if code := _in_path(row.path, barcodes):
+            found.setdefault(tuple(row), code)
+    for (file_id, source, path, status, _), code in sorted(found.items(), key=lambda item: item[0][4]):
+        kind, state = ("waiting", "waits to be read") if status in WAITING else (status, f"is {status}")
+        yield Gap(kind, f"{source}/{path} names {code} and {state}.", source, path, file_id)
+
+
+def _unpublished(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Iterator[Gap]:
+    keys = ledger.c["source", "status"]
+    for source, status, count in connection.execute(sa.select(*keys, sa.func.count()).where(which).group_by(*keys)):
+        yield Gap(status, f"{source} has {counted(count, f'{status} file')}, left out here.", source, count=count)
+
+
+def _landed(store: Store, plant: Plant, allowed: Allowed) -> tuple[dict[str, list[str]], list[Gap]]:
+    """Paths by folder, whether or not plant.toml knows it as a source."""
+    landed = {}
+    try:
+        for entry in store.buckets.landing_entries()[: len(plant.sources) + 20]:
+            if entry.endswith("/") and (allowed is None or entry[:-1] in allowed):
+                keys = islice(store.buckets.landed(entry), _GLANCE)
+                landed[entry[:-1]] = [versions[0].path for versions in keys if any(v.is_file for v in versions)]
+    except StorageError:
+        return landed, [Gap("unread_files", "The landing bucket can't be reached: files may be waiting in it.")]
+    return landed, []
+
+
+def _waiting(connection: sa.Connection, landed: dict[str, list[str]], allowed: Allowed) -> Iterator[Gap]:
+    # A file with no raw key is still in the landing bucket, and is counted there.
+    archived = ledger.c.raw_key.is_not(None)
+    query = sa.select(ledger.c.source, sa.func.count(), sa.func.count(sa.case((archived, 1))))
+    query = query.where(_NO_ROWS, ledger.c.status.in_(WAITING), within(ledger.c.source, allowed))
+    counts = Counter({source: len(paths) for source, paths in landed.items()})
+    for source, entered, in_raw in connection.execute(query.group_by(ledger.c.source)):
+        counts[source] = max(entered, counts[source] + in_raw)
+    for source, count in sorted((+counts).items()):
+        many = f"{'at least ' * (len(landed.get(source, ())) >= _GLANCE)}{counted(count, 'file')}"
+        yield Gap("unread_files", f"{source} has {many} waiting to be read.", source, count=count)
+
+
+def _silent(connection: sa.Connection, plant: Plant, allowed: Allowed) -> Iterator[Gap]:
+    now = connection.execute(sa.select(NOW)).scalar_one()
+    latest = sa.select(ledger.c.source, sa.func.max(ledger.c.arrived_at)).group_by(ledger.c.source)
+    heard = dict(connection.execute(latest).all())
+    for name, source in plant.sources.items():
+        if allowed is not None and name not in allowed:
+            continue
+        if not (at := heard.get(name)):
+            yield Gap("silent", f"{name} has never sent a file.", name)
+        elif now - at > timedelta(minutes=source.silent_after_minutes):
+            yield Gap("silent", f"{name} has been silent since {at.astimezone(plant.timezone):%Y-%m-%d %H:%M}.", name)

@@ -1,0 +1,196 @@
+"""Which inspections belong to a barcode. Machines number positions differently, so only barcodes link them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from mes_pipeline.storage.tables.files import ledger
+from mes_pipeline.storage.tables.inspections import PUBLISHED, boards, headers
+
+T = TypeVar("T")
+Allowed = Collection[str] | None
+"""The sources that the caller may see. None is all."""
+Via = Literal["board", "panel", "parent", "member"]
+"""What was inspected: the barcode itself, its panel, the unit it is built into, or a board that it holds."""
+
+PASSING = ("pass", "warn")
+_SEVERITY = {None: 0, "pass": 1, "warn": 2, "error": 3, "fail": 4}
+_HEADER = ("id", "file_id", "ordinal", "source", "line", "station", "side", "inspected_at", "result", "verdict")
+_NAMES = ("machine", "program", "lot", "panel_barcode", "parent_barcode")
+
+
+@dataclass(frozen=True)
+class Board:
+    position: int | None
+    barcode: str | None
+    result: str | None
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A published inspection."""
+
+    header: sa.Row[Any]
+    boards: tuple[Board, ...]
+
+    @property
+    def order(self) -> tuple[Any, ...]:
+        return self.header.inspected_at, self.header.arrived_at, self.header.file_id, self.header.ordinal
+
+    @property
+    def outcome(self) -> str:
+        return self.header.verdict or self.header.result
+
+    @property
+    def barcodes(self) -> set[str]:
+        return {board.barcode for board in self.boards if board.barcode}
+
+    @property
+    def panel(self) -> str | None:
+        """Some machines give one board's barcode as the panel's. That names no panel."""
+        return None if self.header.panel_barcode in self.barcodes else self.header.panel_barcode
+
+    @property
+    def has_unread(self) -> bool:
+        return not self.boards or any(board.barcode is None for board in self.boards)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    seen: Seen
+    via: Via
+    result: str | None
+    """The board's own where it was told apart, otherwise that of all that was inspected."""
+
+
+def worst(results: Iterable[str | None]) -> str | None:
+    return max(results, key=_SEVERITY.__getitem__, default=None)
+
+
+def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])
+
+
+def within(source: sa.ColumnElement[str], allowed: Allowed) -> sa.ColumnElement[bool]:
+    return sa.true() if allowed is None else source.in_(list(allowed))
+
+
+def visible(allowed: Allowed) -> sa.ColumnElement[bool]:
+    return (headers.c.state == PUBLISHED) & within(headers.c.source, allowed)
+
+
+def load(connection: sa.Connection, ids: Iterable[int], allowed: Allowed = None) -> dict[int, Seen]:
+    """Those of these inspections that are published."""
+    cells = sa.func.json_array(*boards.c["ordinal", "position", "barcode", "result"])
+    its = sa.select(sa.func.json_arrayagg(cells, type_=sa.JSON)).where(boards.c.inspection_id == headers.c.id)
+    query = sa.select(*headers.c[*_HEADER, *_NAMES], ledger.c.arrived_at, its.scalar_subquery().label("boards"))
+    query = query.join(ledger, ledger.c.id == headers.c.file_id).where(visible(allowed))
+    return {
+        row.id: Seen(row, tuple(Board(*board[1:]) for board in sorted(row.boards or ())))
+        for some in chunks(ids)
+        for row in connection.execute(query.where(headers.c.id.in_(some)))
+    }
+
+
+def naming(connection: sa.Connection, codes: Iterable[str], *, parents: bool = True) -> set[int]:
+    """The inspections, published or not, with one of these as a board's, a panel's or a parent's barcode."""
+    found: set[int] = set()
+    for some in chunks(codes):
+        queries = [
+            sa.select(boards.c.inspection_id).where(boards.c.barcode.in_(some)),
+            sa.select(headers.c.id).where(headers.c.panel_barcode.in_(some)),
+            sa.select(headers.c.id).where(headers.c.parent_barcode.in_(some)),
+        ]
+        found.update(connection.scalars(sa.union_all(*queries[: 3 if parents else 2])))
+    return found
+
+
+class Histories:
+    """The inspections of these barcodes and of their kin, read in a few queries however many they are."""
+
+    def __init__(self, connection: sa.Connection, barcodes: Collection[str], allowed: Allowed) -> None:
+        self._as_board: dict[str, list[Seen]] = defaultdict(list)
+        self._as_panel: dict[str, list[Seen]] = defaultdict(list)
+        self._as_parent: dict[str, list[Seen]] = defaultdict(list)
+        asked: set[str] = set()
+        known: set[int] = set()
+
+        def fetch(codes: Iterable[str]) -> None:
+            new = set(codes) - asked
+            asked.update(new)
+            for seen in load(connection, naming(connection, new) - known, allowed).values():
+                known.add(seen.header.id)
+                for code in seen.barcodes:
+                    self._as_board[code].append(seen)
+                for index, name in ((self._as_panel, seen.panel), (self._as_parent, seen.header.parent_barcode)):
+                    if name:
+                        index[name].append(seen)
+
+        fetch(barcodes)
+        members = {member for code in barcodes for member in self.members(code)}
+        fetch(members)
+        fetch(kin for code in {*barcodes, *members} for kin in self.panels(code) | self.parents(code))
+        fetch(sibling for code in {*barcodes, *members} for sibling in self.siblings(code))
+
+    def panels(self, barcode: str) -> set[str]:
+        return {seen.panel for seen in self._as_board[barcode] if seen.panel}
+
+    def parents(self, barcode: str) -> set[str]:
+        return {seen.header.parent_barcode for seen in self._as_board[barcode]} - {None, barcode}
+
+    def members(self, barcode: str) -> set[str]:
+        """The boards of this panel or parent unit."""
+        holding = (*self._as_panel[barcode], *self._as_parent[barcode])
+        return {code for seen in holding for code in seen.barcodes} - {barcode}
+
+    def siblings(self, barcode: str) -> set[str]:
+        together = [*self._as_board[barcode], *(s for panel in self.panels(barcode) for s in self._as_panel[panel])]
+        return {code for seen in together for code in seen.barcodes} - {barcode}
+
+    def names(self, barcode: str) -> set[str]:
+        """The barcodes that a file about this one may carry."""
+        own = {barcode, *self.members(barcode)}
+        return own.union(*(self.panels(code) | self.parents(code) for code in own))
+
+    def of(self, barcode: str) -> list[Sighting]:
+        """In the order of attempts."""
+        found = {sighting.seen.header.id: sighting for sighting in self._of_board(barcode)}
+        for seen in self._as_panel[barcode]:
+            found.setdefault(seen.header.id, Sighting(seen, "member" if seen.barcodes else "board", seen.outcome))
+        held = [each.seen for member in self.members(barcode) for each in self._of_board(member)]
+        for seen in (*self._as_parent[barcode], *held):
+            found.setdefault(seen.header.id, Sighting(seen, "member", seen.outcome))
+        return sorted(found.values(), key=lambda sighting: sighting.seen.order)
+
+    def _of_board(self, barcode: str) -> Iterator[Sighting]:
+        for seen in self._as_board[barcode]:
+            yield Sighting(seen, "board", worst(board.result for board in seen.boards if board.barcode == barcode))
+        panels = self.panels(barcode)
+        # A machine that reads only the panel's barcode may report it as a board's.
+        whole = [seen for panel in panels for seen in self._as_board[panel]]
+        # Where every board was read and none is this one, only siblings were inspected.
+        whole += [seen for panel in panels for seen in self._as_panel[panel] if seen.has_unread]
+        whole += [seen for sibling in self.siblings(barcode) for seen in self._as_board[sibling] if seen.has_unread]
+        for seen in whole:
+            if barcode not in seen.barcodes:
+                unread = worst(board.result for board in seen.boards if board.barcode is None)
+                yield Sighting(seen, "panel", unread or seen.outcome)
+        for parent in self.parents(barcode):
+            for seen in self._as_board[parent]:
+                if barcode not in seen.barcodes:
+                    yield Sighting(seen, "parent", worst(b.result for b in seen.boards if b.barcode == parent))
+
+
+def attempts(sightings: Iterable[Sighting]) -> Iterator[int]:
+    """Number each at its station and side. The boards of a panel or unit are counted apart."""
+    counts: Counter[tuple[Any, ...]] = Counter()
+    for each in sightings:
+        subject = frozenset(each.seen.barcodes) if each.via in ("member", "parent") else None
+        key = each.seen.header.station, each.seen.header.side, subject
+        counts[key] += 1
+        yield counts[key]

@@ -1,0 +1,50 @@
+"""Read packed detail rows with the standard library alone. Arrow imports pandas, which doubles a command's time."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from mes_pipeline.model.columns import Kind
+from mes_pipeline.storage.tables.inspections import LAYOUT_ROWS, VALUES
+
+Columns = dict[str, list[Any]]
+
+
+def layout_columns(
+    connection: sa.Connection, kind: Kind, layout_ids: Collection[int], names: Collection[str]
+) -> dict[int, Columns]:
+    """These shared columns of each layout, in the order of `n`."""
+    table = LAYOUT_ROWS[kind.name]
+    # One JSON cell a row decodes several times as fast as its columns would in the driver.
+    cells = sa.func.json_array(*(table.c[name] for name in names), type_=sa.JSON)
+    query = sa.select(table.c.layout_id, cells).where(table.c.layout_id.in_(layout_ids))
+    rows: dict[int, list[Any]] = {}
+    for layout_id, row in connection.execute(query.order_by(table.c.layout_id, table.c.n)):
+        rows.setdefault(layout_id, []).append(row)
+    return {id_: dict(zip(names, map(list, zip(*its, strict=True)), strict=True)) for id_, its in rows.items()}
+
+
+def measured_column(kind: Kind, packed: Mapping[Any, Any], name: str, rows: Iterable[int]) -> list[Any]:
+    """The cells of these rows, as `packing.unpack` gives them."""
+    at, width, cells, words = packed[f"{name}_at"], packed[f"{name}_width"], packed["cells"], packed["words"]
+    if not width:
+        return [None for _ in rows]
+    read: Any = {"number": float, "integer": int, "text": lambda cell: words[int(cell)]}[kind.by_name[name].type]
+    texts = (cells[at + n * width : at + (n + 1) * width] for n in rows)
+    return [None if text.isspace() else read(text) for text in texts]
+
+
+def read_rows(connection: sa.Connection, kind: Kind, inspection_ids: Collection[int]) -> dict[int, list[dict]]:
+    """Each inspection's rows in file order, with the view's columns. One with no rows of this kind is left out."""
+    values = VALUES[kind.name]
+    found = connection.execute(values.select().where(values.c.inspection_id.in_(inspection_ids))).mappings().all()
+    if not found:
+        return {}
+    shared = layout_columns(connection, kind, {row["layout_id"] for row in found}, [c.name for c in kind.shared])
+    rows = {}
+    for packed in found:
+        layout, every = shared[packed["layout_id"]], range(packed["row_count"])
+        columns = [layout[c.name] if c.shared else measured_column(kind, packed, c.name, every) for c in kind.columns]
+        rows[packed["inspection_id"]] = [dict(zip(kind.by_name, row, strict=True)) for row in zip(*columns, strict=True)]
+    return rows
