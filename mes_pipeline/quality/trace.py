@@ -196,7 +196,15 @@ def _described(
         replaced[old.identity].append(revision)
     details = {name: read_rows(connection, kind, detailed) for name, kind in KINDS.items()}
     own, others = {barcode, *known.members(barcode)}, known.siblings(barcode)
-    copied = (*(c.name for c in INSPECTION_COLUMNS), "id", "source", "line", "station", "file_id", *(c.name for c in file))
+    copied = (
+        *(c.name for c in INSPECTION_COLUMNS),
+        "id",
+        "source",
+        "line",
+        "station",
+        "file_id",
+        *(c.name for c in file),
+    )
     described = []
     for sighting, attempt in numbered:
         row, boards = stored[sighting.seen.header.id], list(sighting.seen.boards)
@@ -216,7 +224,12 @@ def _described(
         position = next((board.position for board in boards if board.barcode == barcode), None)
         described.append(
             TracedInspection(
-                **values, attempt=attempt, via=sighting.via, board_result=sighting.result, position=position, boards=boards
+                **values,
+                attempt=attempt,
+                via=sighting.via,
+                board_result=sighting.result,
+                position=position,
+                boards=boards,
             )
         )
     return described

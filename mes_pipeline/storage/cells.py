@@ -46,5 +46,7 @@ def read_rows(connection: sa.Connection, kind: Kind, inspection_ids: Collection[
     for packed in found:
         layout, every = shared[packed["layout_id"]], range(packed["row_count"])
         columns = [layout[c.name] if c.shared else measured_column(kind, packed, c.name, every) for c in kind.columns]
-        rows[packed["inspection_id"]] = [dict(zip(kind.by_name, row, strict=True)) for row in zip(*columns, strict=True)]
+        rows[packed["inspection_id"]] = [
+            dict(zip(kind.by_name, row, strict=True)) for row in zip(*columns, strict=True)
+        ]
     return rows
