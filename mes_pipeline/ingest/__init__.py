@@ -8,5 +8,12 @@
     settle    what a second file means: duplicate, replacement or further attempt
     preview   what reading again would change
 
+Beside the runs, for the API, the pages and the commands:
+
+    accept    take in an upload: store it, then read it at once
+    status    what became of a file
+    contents  a file's own bytes and lines
+    correct   correct, retry and cancel
+
 Every step may be repeated, or die at any point, without changing the result.
 """

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
+from mes_pipeline.ingest import tracing
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.storage import leases
 from mes_pipeline.storage.ledger import File
@@ -42,8 +43,11 @@ class Run:
 
 @contextmanager
 def running(store: Store, plant: Plant, run_id: str) -> Iterator[Run]:
-    with leases.lease(store, run_id):
-        yield Run(store, plant, run_id)
+    try:
+        with leases.lease(store, run_id):
+            yield Run(store, plant, run_id)
+    finally:
+        tracing.flush()
 
 
 def batches(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
@@ -71,9 +75,10 @@ def overlapped(work: Callable[[T], R], things: Iterable[T]) -> Iterator[R]:
 
 @contextmanager
 def phase(name: str, files: Sequence[File], milliseconds: Counter[str]) -> Iterator[None]:
-    """Time one step's work on these files."""
+    """Time one step's work on these files, and add it to the traces of their uploads."""
     start = time.perf_counter()
     try:
-        yield
+        with tracing.step(name, files):
+            yield
     finally:
         milliseconds[name] += round((time.perf_counter() - start) * 1000)

@@ -48,7 +48,9 @@ def stage(run: Run, day: date, sources: Collection[str], *, again: bool) -> Stag
     suspects = [file for file in files if file.crashes >= _SUSPECT_AFTER]
     files = [file for file in files if file.crashes < _SUSPECT_AFTER]
     if again:
-        files += run.transact(lambda connection: ledger.finished(connection, day, sources))
+        claimed = {file.id for file in files}
+        finished = run.transact(lambda connection: ledger.finished(connection, day, sources))
+        files += [file for file in finished if file.id not in claimed]
     total = Staged().add(_stage_suspect(run, file) for file in suspects)
     return total.add(overlapped(partial(_stage_isolated, run), batches(files, lambda file: file.size)))
 
@@ -98,7 +100,7 @@ def _write(run: Run, reads: list[Read], started_at: datetime) -> None:
     with run.store.engine.begin() as connection:
         run.fence(connection)
         unstage(connection, run.id, [read.file.id for read in reads])
-        _insert(connection, staged_files, [_outcome(run, read, started_at) for read in reads])
+        _insert(connection, staged_files, [outcome_of(read, started_at) | {"run_id": run.id} for read in reads])
         _insert(connection, staged_headers, [each.header | {"id": id_, "run_id": run.id} for id_, each in numbered])
         boards = [
             board | {"inspection_id": id_, "ordinal": ordinal}
@@ -119,7 +121,8 @@ def _insert(connection: sa.Connection, table: sa.Table, rows: list[Row]) -> None
         connection.execute(table.insert(), rows)
 
 
-def _outcome(run: Run, read: Read, started_at: datetime) -> Row:
+def outcome_of(read: Read, started_at: datetime) -> Row:
+    """A row of `staged_files`, but for its run."""
     report, file = read.report, read.file
     outcome = {
         "status": read.status.value,
@@ -130,7 +133,6 @@ def _outcome(run: Run, read: Read, started_at: datetime) -> Row:
         "errors": [asdict(error) for error in report.errors] or None,
     }
     return outcome | {
-        "run_id": run.id,
         "file_id": file.id,
         "source": file.source,
         "reading": digest_of(outcome),

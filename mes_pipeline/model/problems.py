@@ -75,3 +75,23 @@ class MesError(Exception):
 
 class ConfigError(MesError):
     """A setting, `plant.toml` or a format declaration is wrong."""
+
+
+class Refused(MesError):
+    """A request that was turned down, and changed nothing. Programs may match on `code`."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class NotFound(Refused):
+    """What the request names is not there, or is not the caller's to see."""
+
+
+class Conflict(Refused):
+    """The request does not fit the present state."""
+
+
+class Forbidden(Refused):
+    """The caller may not do this."""

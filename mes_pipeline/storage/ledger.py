@@ -27,6 +27,15 @@ def announce(connection: sa.Connection, file: "RawFile", traceparent: str | None
     connection.execute(insert(ledger).on_duplicate_key_update(id=ledger.c.id), row)
 
 
+def get(connection: sa.Connection, file_id: str, *, lock: bool = False) -> File | None:
+    query = ledger.select().where(ledger.c.id == file_id)
+    return connection.execute(query.with_for_update() if lock else query).first()
+
+
+def get_many(connection: sa.Connection, ids: Collection[str]) -> Sequence[File]:
+    return connection.execute(ledger.select().where(ledger.c.id.in_(ids))).all()
+
+
 def archived(connection: sa.Connection, ids: Collection[str]) -> set[str]:
     return set(connection.scalars(sa.select(ledger.c.id).where(ledger.c.id.in_(ids), ledger.c.raw_key.is_not(None))))
 
@@ -67,7 +76,12 @@ def claim(connection: sa.Connection, run_id: str, day: date, sources: Collection
     mine = (ledger.c.day == day, ledger.c.source.in_(sources))
     taken = ledger.update().where(_READY, *mine).values(status=Status.PROCESSING.value, run_id=run_id, started_at=NOW)
     connection.execute(taken)
-    held = ledger.select().where(ledger.c.status == Status.PROCESSING.value, ledger.c.run_id == run_id, *mine)
+    # A file that was rejected at its upload is read by one run too, so that it shows in Dagster like any other.
+    unseen = (ledger.c.status == Status.REJECTED.value, ledger.c.run_id.is_(None), ledger.c.raw_key.is_not(None))
+    connection.execute(ledger.update().where(*unseen, *mine).values(run_id=run_id))
+    held = ledger.select().where(
+        ledger.c.status.in_([Status.PROCESSING, Status.REJECTED]), ledger.c.run_id == run_id, *mine
+    )
     return sorted(connection.execute(held), key=lambda file: (file.arrived_at, file.id))
 
 
@@ -77,8 +91,10 @@ def set_tries(connection: sa.Connection, file_id: str, tries: int) -> None:
 
 def finished(connection: sa.Connection, day: date, sources: Collection[str]) -> list[File]:
     """The day's files that reprocessing reads again: all that have an outcome, but for the cancelled."""
-    query = ledger.select().where(
-        ledger.c.day == day, ledger.c.source.in_(sources), ledger.c.status.not_in([*WAITING, Status.CANCELLED])
+    query = (
+        ledger.select()
+        .where(ledger.c.day == day, ledger.c.source.in_(sources), ledger.c.status.not_in([*WAITING, Status.CANCELLED]))
+        .where(ledger.c.raw_key.is_not(None))
     )
     return sorted(connection.execute(query), key=lambda file: (file.arrived_at, file.id))
 

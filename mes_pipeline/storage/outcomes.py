@@ -78,6 +78,21 @@ def record(connection: sa.Connection, run_id: str, files: Sequence[StagedFile], 
     _replace_mentions(connection, run_id, concluded)
 
 
+def record_first(connection: sa.Connection, outcome: dict[str, Any]) -> None:
+    """Conclude a file that was read at its upload, with no run. `outcome` is what a run would have staged."""
+    shared = {name: outcome[name] for name in OUTCOME} | {"finished_at": NOW}
+    problems = {name: outcome[name] for name in ("errors", "warnings")}
+    connection.execute(attempts.insert().values(file_id=outcome["file_id"], number=1, **shared, **problems))
+    first = {"attempts": 1, "attempt": 1, "last_reading": outcome["reading"]}
+    connection.execute(ledger.update().where(ledger.c.id == outcome["file_id"]).values(shared | first))
+
+
+def add_mentions(connection: sa.Connection, file_id: str, barcodes: Collection[str]) -> None:
+    if barcodes:
+        rows = [{"file_id": file_id, "barcode": barcode} for barcode in barcodes]
+        connection.execute(mentions.insert().prefix_with("IGNORE"), rows)
+
+
 def restate(connection: sa.Connection, file_ids: Collection[str], duplicates: Collection[str]) -> None:
     """Bring the status of published files in line with their inspections. One that waits for a run stays waiting."""
     _set_published_status(connection, file_ids, duplicates, ~_HELD)

@@ -1,0 +1,224 @@
+"""Correct, retry and cancel. Each raises the file's generation, which voids whatever a run has read of it so far.
+
+A decision that a rebuild could not work out from the file is archived in the raw bucket before it is committed.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from mes_pipeline.ingest.status import Decision, Filter, find
+from mes_pipeline.model.access import Action, Caller
+from mes_pipeline.model.files import UNPUBLISHED, WAITING, Status
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.model.problems import Conflict, MesError, Problem, Refused, shorten
+from mes_pipeline.storage import outcomes
+from mes_pipeline.storage.ledger import File, get
+from mes_pipeline.storage.store import Store
+from mes_pipeline.storage.tables.access import decisions
+from mes_pipeline.storage.tables.base import NOW
+from mes_pipeline.storage.tables.files import ledger
+
+DECISIONS = "v1/corrections/"
+MAX_REASON = 1000
+_RETRY_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Reopened:
+    id: str
+    status: Status
+    changed: bool
+    """False if the same had been asked before."""
+    remaining_errors: int | None = None
+    """After a correction: how many errors the file still has."""
+
+
+@dataclass(frozen=True)
+class Cancellation:
+    id: str
+    status: Status
+    in_time: bool
+    """False if the file's rows were published first. They stay."""
+
+
+def correct(
+    store: Store, plant: Plant, caller: Caller, file_id: str, values: Mapping[str, str], reason: str
+) -> Reopened:
+    """Give the cells that these keys name other values, and have a run read the whole file again. All or nothing."""
+    from mes_pipeline.ingest.accept import read_now  # Retrying and cancelling need no reader.
+    from mes_pipeline.ingest.contents import contents
+
+    if not values or not reason.strip():
+        raise Refused("BAD_REQUEST", "A correction needs at least one value, and a reason.")
+    _check_reason(reason)
+    while True:
+        with store.engine.connect() as connection:
+            file = find(connection, caller, file_id, Action.CORRECT)
+        applied = file.corrections or {}
+        if values.items() <= applied.items():
+            return Reopened(file.id, Status(file.status), changed=False)
+        if file.status == Status.CANCELLED:
+            raise Conflict("CANCELLED", "The file is cancelled. Retry it first.")
+        data = contents(store, file)
+        before, after = (read_now(plant, file, data, each) for each in (applied, {**applied, **values}))
+        if before is None or after is None:
+            raise Conflict("READER_BROKEN", "The file's format can't read it at present. Mend that, then retry it.")
+        cells = _cells(values, applied, before.errors, after.errors)
+        with store.engine.begin() as connection:
+            # Reading takes too long to hold the lock for, since a swap would wait for it.
+            if find(connection, caller, file_id, Action.CORRECT, lock=True).generation == file.generation:
+                _decide(store, connection, file, "correction", caller, reason, cells)
+                return Reopened(file.id, Status.RECEIVED, changed=True, remaining_errors=after.error_total)
+
+
+def _cells(
+    values: Mapping[str, str], applied: Mapping[str, str], before: tuple[Problem, ...], after: tuple[Problem, ...]
+) -> list[dict[str, Any]]:
+    wrong, still_wrong = ({error.key: error for error in errors} for errors in (before, after))
+    for key in values:
+        if key in applied and key not in wrong:
+            raise Conflict("ALREADY_APPLIED", f'The key "{key}" was corrected before, to "{applied[key]}".')
+        if key not in wrong:
+            raise Refused("UNKNOWN_KEY", f'No error of this file has the key "{shorten(key, 200)}".')
+        if key in still_wrong:
+            raise Refused("BAD_CORRECTION", still_wrong[key].describe("The correction of"))
+    return [
+        {"key": key, "file_line": wrong[key].file_line, "column": wrong[key].column, "was": wrong[key].value}
+        | {"value": value}
+        for key, value in values.items()
+    ]
+
+
+def retry(store: Store, caller: Caller, file_id: str, reason: str | None = None) -> Reopened:
+    """Have a run read a failed, rejected or cancelled file again."""
+    _check_reason(reason)
+    with store.engine.begin() as connection:
+        file = find(connection, caller, file_id, Action.CORRECT, lock=True)
+        if file.status in WAITING:
+            return Reopened(file.id, Status(file.status), changed=False)
+        if file.status == Status.CANCELLED:
+            _decide(store, connection, file, "retry", caller, reason)
+        elif file.status in UNPUBLISHED:
+            connection.execute(_reopening("retry", caller.name, reason).where(ledger.c.id == file.id))
+        else:
+            raise Conflict("PUBLISHED", f"The file is {file.status}. `mes reprocess` reads published files again.")
+    return Reopened(file.id, Status.RECEIVED, changed=True)
+
+
+def retry_all(store: Store, plant: Plant, caller: Caller, only: Filter, reason: str | None = None) -> int:
+    """Retry the failed and rejected files that match. Returns how many there were."""
+    caller.require(Action.CORRECT)
+    _check_reason(reason)
+    if not set(only.statuses) <= set(UNPUBLISHED):
+        raise Refused("BAD_REQUEST", "Only failed and rejected files are retried in bulk.")
+    unpublished = ledger.c.status.in_(UNPUBLISHED)
+    with store.engine.connect() as connection:
+        ids = connection.scalars(sa.select(ledger.c.id).where(unpublished, *only.conditions(plant, caller))).all()
+    count = 0
+    for start in range(0, len(ids), _RETRY_BATCH):
+        these = ledger.c.id.in_(ids[start : start + _RETRY_BATCH])
+        with store.engine.begin() as connection:
+            count += connection.execute(_reopening("retry", caller.name, reason).where(these, unpublished)).rowcount
+    return count
+
+
+def cancel(store: Store, caller: Caller, file_id: str, reason: str | None = None) -> Cancellation:
+    """Keep a file from being published, now or by any reprocessing. Its bytes stay, and a retry lifts it."""
+    _check_reason(reason)
+    with store.engine.begin() as connection:
+        # A swap holds this lock until it commits, so the answer is never a guess.
+        file = find(connection, caller, file_id, Action.CORRECT, lock=True)
+        if file.status != Status.CANCELLED:
+            if not _can_cancel(file):
+                return Cancellation(file.id, Status(file.status), in_time=False)
+            _decide(store, connection, file, "cancel", caller, reason)
+    _note_mentions(store, file)
+    return Cancellation(file.id, Status.CANCELLED, in_time=True)
+
+
+def replay(store: Store) -> int:
+    """Apply the archived decisions that the database lacks, and return their number. Safe to repeat.
+
+    A rebuild calls this after it has registered the raw files, and before any run reads them.
+    """
+    count = 0
+    for key in store.buckets.keys(store.buckets.raw, DECISIONS):  # Listed by file, then by number.
+        record = json.loads(store.buckets.get(store.buckets.raw, key))
+        decision = Decision(**record | {"at": datetime.fromisoformat(record["at"])})
+        with store.engine.begin() as connection:
+            file = get(connection, decision.file_id, lock=True)
+            if file is None or decision.number <= _last_number(connection, file.id):
+                continue
+            if decision.kind == "cancel" and not _can_cancel(file):
+                continue
+            _apply(connection, file, decision)
+        if decision.kind == "cancel":
+            _note_mentions(store, file)
+        count += 1
+    return count
+
+
+def _check_reason(reason: str | None) -> None:
+    if reason and reason != shorten(reason, MAX_REASON):
+        raise Refused("BAD_REQUEST", f"A reason is text of up to {MAX_REASON:,} characters.")
+
+
+def _can_cancel(file: File) -> bool:
+    return file.digest is None and file.status in (*WAITING, *UNPUBLISHED)
+
+
+def _note_mentions(store: Store, file: File) -> None:
+    """So that a trace names the cancelled file as a gap."""
+    from mes_pipeline.formats.mentions import mentions
+    from mes_pipeline.ingest.contents import contents
+
+    data = b""
+    with suppress(Refused):
+        data = contents(store, file)
+    named = mentions(file.path, data)
+    with suppress(MesError), store.engine.begin() as connection:
+        outcomes.add_mentions(connection, file.id, named)
+
+
+def _reopening(cause: str, actor: str, reason: str | None) -> sa.Update:
+    request = {"cause": cause, "actor": actor, "reason": reason, "generation": ledger.c.generation + 1}
+    return ledger.update().values(status=Status.RECEIVED.value, crashes=0, tries=0, **request)
+
+
+def _last_number(connection: sa.Connection, file_id: str) -> int:
+    return connection.scalar(sa.select(sa.func.max(decisions.c.number)).where(decisions.c.file_id == file_id)) or 0
+
+
+def _decide(
+    store: Store,
+    connection: sa.Connection,
+    file: File,
+    kind: Literal["correction", "cancel", "retry"],
+    caller: Caller,
+    reason: str | None,
+    cells: list[dict[str, Any]] | None = None,
+) -> None:
+    """Call with the file's row locked, as the last step of the transaction."""
+    decision = Decision(
+        file.id, _last_number(connection, file.id) + 1, kind, datetime.now(UTC), caller.name, reason, cells
+    )
+    _apply(connection, file, decision)
+    record = json.dumps(asdict(decision), default=datetime.isoformat, ensure_ascii=False, indent=1)
+    store.buckets.put(store.buckets.raw, f"{DECISIONS}{file.id}/{decision.number:06}.json", record.encode())
+
+
+def _apply(connection: sa.Connection, file: File, decision: Decision) -> None:
+    connection.execute(decisions.insert(), asdict(decision))
+    change = _reopening(decision.kind, decision.actor, decision.reason).where(ledger.c.id == file.id)
+    if decision.kind == "cancel":
+        change = change.values(status=Status.CANCELLED.value, finished_at=NOW)
+    if decision.cells:
+        values = {cell["key"]: cell["value"] for cell in decision.cells}
+        change = change.values(corrections=(file.corrections or {}) | values)
+    connection.execute(change)

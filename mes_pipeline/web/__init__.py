@@ -1,0 +1,1 @@
+"""The web app: the API and the pages, thin over `ingest` and `quality`."""

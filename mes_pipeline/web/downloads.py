@@ -1,0 +1,13 @@
+"""Answers that a browser saves and never shows, whatever is in them."""
+
+from urllib.parse import quote
+
+from fastapi import Response
+
+XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+BYTES = "application/octet-stream"
+
+
+def download(name: str, data: bytes, media_type: str = BYTES) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(data, media_type=media_type, headers={"Content-Disposition": disposition})
