@@ -23,7 +23,8 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         request, started, status = Request(scope), time.perf_counter(), None
 
         async def sending(message: Message) -> None:

@@ -14,7 +14,7 @@ AT = datetime(2026, 12, 1, 8, 30)
 
 def report(number=0):
     """Three pads on one board."""
-    return spi.spi_file(AT + timedelta(minutes=number), [f"B{number:05}"], {"U7": 101, "R1": [100, 98]})
+    return spi.spi_file(AT + timedelta(minutes=number), [f"B{number:05}"], {"U7": 101, "R1": 100, "C2": 98})
 
 
 def bearer(factory, name, *actions, sources=None):
@@ -27,12 +27,12 @@ class Api(TestClient):
         app = create_app(factory.store, factory.plant)
         super().__init__(app, base_url="http://testserver/api/v1", headers=bearer(factory, "ada", "admin"))
 
-    def send(self, file, source="line1-spi", path=None, **more):
+    def upload(self, file, source="line1-spi", path=None, **more):
         form = {"path": file.path if path is None else path}
         return self.post(f"/sources/{source}/files", files={"file": ("upload", file.data)}, data=form, **more)
 
     def id_of(self, file, **more):
-        return self.send(file, **more).json()["id"]
+        return self.upload(file, **more).json()["id"]
 
     def status(self, file_id):
         return self.get(f"/files/{file_id}").json()

@@ -17,7 +17,7 @@ tokens = table(
 
 decisions = table(
     "file_decisions",
-    "Each correction and cancellation of a file, and each retry that lifted one. The raw bucket holds a copy.",
+    "Corrections, cancellations, and retries that lifted one. The raw bucket holds a copy.",
     sa.Column("file_id", Digest, primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("kind", sa.String(16), nullable=False),

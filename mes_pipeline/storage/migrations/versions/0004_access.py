@@ -37,7 +37,7 @@ def upgrade() -> None:
             comment="Of a correction: each key, its place, the file's value and the corrected one.",
         ),
         sa.PrimaryKeyConstraint("file_id", "number"),
-        comment="Each correction and cancellation of a file, and each retry that lifted one. The raw bucket holds a copy.",
+        comment="Corrections, cancellations, and retries that lifted one. The raw bucket holds a copy.",
         mysql_charset="utf8mb4",
         mysql_collate="utf8mb4_0900_bin",
     )
