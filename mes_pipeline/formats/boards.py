@@ -11,7 +11,6 @@ from mes_pipeline.model.reports import Board, Inspection
 
 _SEVERITY = {None: 0, "pass": 1, "warn": 2, "error": 3, "fail": 4}
 _BAD = ("fail", "error")
-_PASS = pa.scalar("pass")
 
 
 def _worst(*results: Any) -> Result | None:
@@ -39,7 +38,7 @@ def _by_position(inspection: Inspection) -> dict[int | None, Result | None]:
         positions = table["position"] if "position" in table.schema.names else pa.nulls(table.num_rows, pa.int32())
         for position in positions.unique().to_pylist():
             worst.setdefault(position, "pass")
-        if pc.any(flagged := pc.not_equal(results, _PASS)).as_py():
+        if pc.any(flagged := pc.not_equal(results, pa.scalar("pass", pa.string()))).as_py():
             pairs = zip(positions.filter(flagged).to_pylist(), results.filter(flagged).to_pylist(), strict=True)
             for position, result in set(pairs):
                 worst[position] = _worst(worst[position], result)

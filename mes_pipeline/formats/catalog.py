@@ -15,6 +15,7 @@ from mes_pipeline.formats.format import Format
 from mes_pipeline.model.problems import ConfigError
 
 _HERE = Path(__file__).parent
+_RULES = [_HERE.parent / "model" / name for name in ("bounds.py", "columns.py", "schemas.py")]
 _IMPORT = re.compile(r"^from mes_pipeline\.formats([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 _Files = tuple[tuple[Path, bytes], ...]
@@ -112,7 +113,7 @@ def _source(path: Path) -> str:
 def _version(text: str, *modules: Path) -> str:
     """Of the text and all the code that reads with it, so that a change to one vendor leaves the others current."""
     seen: set[Path] = set()
-    waiting = [_HERE / "read.py", *modules, *_imports(text)]
+    waiting = [_HERE / "read.py", *_RULES, *modules, *_imports(text)]
     while waiting:
         if (path := waiting.pop()) not in seen:
             seen.add(path)

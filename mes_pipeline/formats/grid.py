@@ -19,7 +19,7 @@ from mes_pipeline.model.layouts import ARROW_TYPES
 from mes_pipeline.model.problems import Code
 
 _TEXT, _INTEGER, _NUMBER = (ARROW_TYPES[name] for name in ("text", "integer", "number"))
-_NO_TEXT = pa.scalar(None, _TEXT)
+NO_TEXT = pa.nulls(1, _TEXT)[0]  # pa.scalar would import pandas, which the sensor has no use for.
 _WIDEST_PADDING = 12
 _CELLS_AT_ONCE = 200_000
 
@@ -96,7 +96,7 @@ def read_grid(sheet: Sheet, start: int, types: Types, missing: tuple[str, ...] =
     grid = _read_clean(sheet, start, types, missing)
     if grid is None:
         grid = _read_with_care(sheet, start, types, missing)
-    if types[-1] == "number" and not sheet.body.endswith((b"\n", b"\r")) and len(grid) > 1:
+    if types[-1] == "number" and not sheet.body.endswith((b"\n", b"\r")) and len(grid):
         _check_last_cell(sheet, start)
     return grid
 
@@ -128,7 +128,7 @@ def _blanks(missing: tuple[str, ...]) -> pa.Array:
 
 
 def _without(cells: pa.Array, missing: tuple[str, ...]) -> pa.Array:
-    return pc.if_else(pc.is_in(cells, _blanks(missing)), _NO_TEXT, cells)
+    return pc.if_else(pc.is_in(cells, _blanks(missing)), NO_TEXT, cells)
 
 
 def _read_clean(sheet: Sheet, start: int, types: Types, missing: tuple[str, ...]) -> Grid | None:
@@ -193,6 +193,7 @@ def _check_last_cell(sheet: Sheet, start: int) -> None:
     *above, last = [line.rpartition(sheet.separator.encode())[2].strip() for line in lines]
     above = [cell for cell in above if cell]
     fewer_decimals = all(len(cell.partition(b".")[2]) > len(last.partition(b".")[2]) for cell in above)
-    if above and last not in above and (above[-1].startswith(last) or fewer_decimals):
-        message = "the file ends in a number that looks cut short; if it is whole, add a line end"
+    alone = len(lines) == 1 and last not in (b"", b"-")
+    if alone or (above and last not in above and (above[-1].startswith(last) or fewer_decimals)):
+        message = "the file ends in a number that may be cut short; if it is whole, add a line end"
         sheet.reading.error(Code.CUT_OFF, message, sheet.line_at(len(sheet.body)), value=last.decode())

@@ -84,6 +84,8 @@ def _read(format: Format, reading: Reading, inspections: list[Inspection]) -> No
                 raise TypeError(f"a table of {kind} must have the columns and types of the model")
         if found.inspected_at is not None and found.inspected_at.tzinfo is None:
             raise TypeError("inspected_at must have a time zone")
+        if not all(isinstance(text, str) for pair in found.extra.items() for text in pair):
+            raise TypeError("extra must map text to text")
         inspections.append(found if reading.error_total else with_board_results(found))
     if not inspections and not reading.error_total:
         reading.stop(Code.EMPTY_FILE, "the file holds no inspection")

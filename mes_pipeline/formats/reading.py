@@ -1,5 +1,6 @@
 """One pass over one file: turns its cells into values, and collects a located error for each that won't turn."""
 
+import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -111,6 +112,13 @@ class Reading:
 
     def number(self, cell: str | None, line: int, column: str) -> float | None:
         """An empty cell is missing."""
+        # Nearly every cell is a plain number, and testers' logs hold thousands.
+        if cell and self.decimal_mark == "." and cell.isascii() and "_" not in cell:
+            try:
+                if math.isfinite(value := float(cell)):
+                    return value
+            except ValueError:
+                pass
         return self.convert(cell, line, column, lambda text: spellings.number(text, self.decimal_mark))
 
     def integer(self, cell: str | None, line: int, column: str) -> int | None:
@@ -151,7 +159,11 @@ class Reading:
 def table_of(kind: Kind, rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     """Detail rows from dictionaries, for formats that are not tables to begin with."""
     rows = list(rows)
-    names = set().union(*rows)
-    return pa.Table.from_pylist(
-        rows, pa.schema([(name, ARROW_TYPES[kind.by_name[name].type]) for name in sorted(names)])
-    )
+    arrays = {}
+    for name in sorted(set().union(*rows)):
+        column, cells = kind.by_name[name], [row.get(name) for row in rows]
+        if column.type == "text" and max(map(len, filter(None, cells)), default=0) > column.length:
+            # Still too long for the checks, but one huge text that many rows share is not copied for each.
+            cells = [cell and cell[: column.length + 1] for cell in cells]
+        arrays[name] = pa.array(cells, ARROW_TYPES[column.type])
+    return pa.table(arrays)

@@ -35,9 +35,13 @@ class Row(NamedTuple):
         return self.cells[index] if index < len(self.cells) else ""
 
 
-@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A heading or key as it is compared: letter case, spaces, full-width forms and a closing colon don't count."""
+    return _plain(name[:200])
+
+
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
     return re.sub(r"[\s_]+|:\s*$", "", unicodedata.normalize("NFKC", name).casefold()).replace("μ", "u")
 
 
@@ -90,7 +94,7 @@ def open_sheet(reading: Reading, encoding: str, separator: str = ",") -> Sheet:
             reading.stop(Code.WRONG_ENCODING, f"the file is UTF-16 with no byte-order mark; save it as {encoding}", 1)
         reading.stop(Code.MALFORMED, "the file holds NUL bytes, so it is damaged or not text", sheet.line_at(at))
     if b"," in body and (sheet.separator != "," or b'"' in body):
-        reading.decimal_mark = max(".,", key=lambda mark: len(_decimals(mark, sheet.separator).findall(body)))
+        reading.decimal_mark = max(".,", key=lambda mark: len(_decimals(mark, sheet.separator).findall(body, 0, 2**20)))
     return sheet
 
 

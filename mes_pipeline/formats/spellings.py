@@ -24,6 +24,7 @@ _MOMENT = re.compile(
     r"(?P<date>.{6,30}?)(?:[\sT_]+|(?<=日))(?P<before>上午|下午)?\s*(?P<h>\d{1,2}):(?P<m>\d\d)"
     r"(?::(?P<s>\d\d)(?:[.,](?P<f>\d+))?)?\s*(?P<after>[AaPp][Mm])?"
 )
+_DAY_NUMBER = re.compile(r"[3-6]\d{4}([.,]\d+)?")
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d")
 
 
@@ -34,7 +35,9 @@ class BadCell(Exception):
         self.code, self.reason = code, reason
 
     def about(self, cell: str) -> str:
-        return f'"{shorten(cell)}" {self.reason}' if cell else f"a missing value {self.reason}"
+        if self.code == Code.MISSING_VALUE:
+            return self.reason
+        return f'"{shorten(cell)}" {self.reason}' if cell else f"an empty value {self.reason}"
 
 
 def _under(mark: str, cell: str) -> float | None:
@@ -125,4 +128,6 @@ def time(cell: str, patterns: Sequence[str] = ()) -> datetime:
             fraction = int((found["f"] or "").ljust(6, "0")[:6])
             for date in dates:
                 return datetime(*date, hour, int(found["m"]), int(found["s"] or 0), fraction)
+    if _DAY_NUMBER.fullmatch(cell):
+        raise BadCell(Code.NOT_A_TIME, "is a spreadsheet's day number; format the cell as a date and time")
     raise BadCell(Code.NOT_A_TIME, "is not a date and time")

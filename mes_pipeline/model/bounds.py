@@ -14,5 +14,7 @@ TIME_RANGE = (datetime(1970, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 MAX_PACKED_BYTES = 60_000_000
 """One inspection's values of one kind, at their widest, as they are sent to MySQL."""
 MAX_COLUMNS = 2_000
-MAX_MENTIONS = 5_000
-"""Possible barcodes kept of a file that could not be read."""
+MAX_HEADER_ROWS = 500
+"""Rows above the table of a declared format."""
+MAX_MENTIONS = 50_000
+"""Possible barcodes kept of a file that could not be read: enough for the most inspections that a file may hold."""

@@ -78,7 +78,7 @@ def _representable(cell: Any, column: Column) -> Any:
 
 def _field(owner: object, name: str) -> Any:
     value = getattr(owner, name)
-    return json.dumps(dict(value), ensure_ascii=False, default=str) if name == "extra" else value
+    return json.dumps(dict(value), ensure_ascii=False) if name == "extra" else value
 
 
 def _records(columns: tuple[Column, ...], owners: Sequence[object]) -> tuple[tuple[Column, ...], pa.Table]:

@@ -14,12 +14,12 @@ from mes_pipeline.formats.declared.units import factor, scaled
 from mes_pipeline.formats.reading import Reading, table_of
 from mes_pipeline.formats.sheet import Row, plain
 from mes_pipeline.formats.spellings import BadCell
-from mes_pipeline.model.bounds import MAX_ROWS
+from mes_pipeline.model.bounds import MAX_HEADER_ROWS, MAX_ROWS
 from mes_pipeline.model.columns import MEASUREMENTS
 from mes_pipeline.model.problems import Code
 
 _UNIT = re.compile(r"(?<=[0-9. ])[A-Za-zµμΩΩ%°]{1,8}\Z")
-_MAX_HEADER_ROWS = 1000
+_NUMBERS = ("value", "low", "high", "nominal")
 
 
 def read_blocks(it: Declaration, reading: Reading, rows: Iterable[Row]) -> tuple[list[Row], pa.Table]:
@@ -36,7 +36,7 @@ def read_blocks(it: Declaration, reading: Reading, rows: Iterable[Row]) -> tuple
         target = targets.get(plain(key))
         if target == "name":
             blocks.append({})
-        if len(blocks) > MAX_ROWS or len(header) > _MAX_HEADER_ROWS:
+        if len(blocks) > MAX_ROWS or len(header) > MAX_HEADER_ROWS:
             reading.stop(Code.FILE_TOO_LARGE, "the file has too many steps, or lines outside of any", row.line)
         if not blocks or (not target and plain(key) in in_header):
             header.append(row)
@@ -77,13 +77,16 @@ def _step(it: Declaration, reading: Reading, block: dict[str, Cell], last: bool)
             reading.error(code, f'the step has no line "{place.name[0]}"', line, place.name[0])
     step: dict[str, Any] = {"file_line": line}
     unit = (block["unit"].text or None) if "unit" in block else None
-    for name in ("value", "low", "high", "nominal"):
+    for name in _NUMBERS:
         if name in block:
             step[name], unit = _quantity(it, reading, block[name], unit)
-            if name == "value":
-                unit = unit or columns[name].unit
-                if step[name] is None and (word := block[name].text.partition(" ")[0]) not in ("", *it.missing):
-                    step["text"] = word
+    if "value" in block and step["value"] is None:
+        word = block["value"].text.partition(" ")[0]
+        step["text"] = None if word in ("", *it.missing) else word
+    # A tester changes its range from one board to the next. Its history should stay in one unit.
+    usual = columns["value"].unit if "value" in columns else None
+    if usual and (by := factor(unit or usual, usual)):
+        step, unit = step | {name: scaled(step[name], by) for name in _NUMBERS if name in step}, usual
     for name in block.keys() & {"name", "step_type", "component", "text"}:
         step[name] = columns[name].prefix + block[name].text if block[name].text else None
     if "result" in block:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mes_pipeline.formats.boards import worst_row
 from mes_pipeline.formats.declared.blocks import read_blocks
-from mes_pipeline.formats.declared.declaration import Declaration
+from mes_pipeline.formats.declared.declaration import BARCODE_FIELDS, Declaration
 from mes_pipeline.formats.declared.header import Cell, Header, interpret, name_fields, read_header, warn_unknown
 from mes_pipeline.formats.declared.headings import Plan, numbered_plan, places, plan_of
 from mes_pipeline.formats.declared.tables import detail_rows, wide_rows
@@ -18,10 +18,10 @@ from mes_pipeline.formats.format import Format
 from mes_pipeline.formats.grid import Grid, read_grid
 from mes_pipeline.formats.reading import Reading
 from mes_pipeline.formats.sheet import Row, Sheet, open_sheet, plain, refuse_utf8
+from mes_pipeline.model.bounds import MAX_HEADER_ROWS
 from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Board, Inspection
 
-MAX_HEADER_ROWS = 500
 _MULTI_BYTE = ("gb", "big5", "shift", "sjis", "euc", "ks")
 
 _Finder = Callable[[Sheet], tuple[list[Row], Plan, int]]
@@ -114,14 +114,15 @@ def _read(it: Declaration, find_table: _Finder, reading: Reading) -> Iterator[In
 
 
 def _runs(plan: Plan, grid: Grid, table: pa.Table) -> Iterator[tuple[dict[str, Cell], pa.Table]]:
-    """Neighbouring rows that say the same about their inspection belong to one. In a wide table each row is one."""
+    """Neighbouring rows with the same time and barcode are one inspection. In a wide table each row is one."""
     if not (found := plan.section("inspection")):
         yield {}, table
         return
     wide, start = plan.it.table.shape == "wide", 0
     each = table.num_rows // max(len(grid), 1)
     rows = zip(grid.lines.to_pylist(), *(grid.texts(f.index).to_pylist() for f in found.values()), strict=True)
-    for _, group in groupby(rows, lambda row: row if wide else row[1:]):
+    naming = [n for n, name in enumerate(found, 1) if name in ("inspected_at", "date", "time", *BARCODE_FIELDS)]
+    for _, group in groupby(rows, lambda row: row if wide else [row[n] for n in naming]):
         (line, *texts), *others = group
         cells = {name: Cell(text or "", line, f.heading) for (name, f), text in zip(found.items(), texts, strict=True)}
         size = (len(others) + 1) * each
@@ -169,6 +170,15 @@ def _boards_of_rows(reading: Reading, table: pa.Table) -> tuple[tuple[Board, ...
     return tuple(Board(*board) for board in found.items() if board != (None, None)), table
 
 
+def _check_positions(reading: Reading, boards: tuple[Board, ...], table: pa.Table) -> None:
+    """A board that the barcode rows leave out could never be traced."""
+    positions = table["position"]
+    for stray in sorted(set(positions.unique().to_pylist()) - {None, *(board.position for board in boards)})[:20]:
+        line = table["file_line"][positions.index(stray).as_py()].as_py()
+        message = f"block {stray} is not in the rows of block numbers and barcodes"
+        reading.error(Code.BAD_BARCODE_BLOCK, message, line, reading.headings["position"], str(stray))
+
+
 def _inspection(
     it: Declaration, reading: Reading, header: Header, cells: Mapping[str, Cell], line: int, table: pa.Table
 ) -> Inspection:
@@ -179,6 +189,8 @@ def _inspection(
         del fields["barcode"]
     if "barcode" in table.schema.names:
         boards, table = _boards_of_rows(reading, table)
+    elif header.boards and "position" in table.schema.names:
+        _check_positions(reading, header.boards, table)
     if "result" not in fields:
         fields["result"] = worst_row(table)
     extra = {name: cell.text for name, cell in header.extra.items() if cell.text}

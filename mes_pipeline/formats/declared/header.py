@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
+from operator import not_
 from typing import Any, NamedTuple
 
 from mes_pipeline.formats import spellings
@@ -36,11 +38,29 @@ class Header:
 
 
 def key_and_value(row: Row) -> tuple[str, str]:
-    """From `key,value`, or from `Key: value unit` in one cell or several."""
+    """From `Key: value unit`, in one cell or several, lined up by any number of empty ones."""
     key, *rest = [cell for cell in row.cells if cell]
     if found := _KEY_AND_VALUE.fullmatch(key):
         key, rest = found[1], [found[2], *rest]
     return key.rstrip(":： "), " ".join(rest)
+
+
+def _value(it: Declaration, reading: Reading, cell: Cell, row: Row) -> Cell:
+    """In a `key,value` row, a cell beyond an empty one is a remark, but one right after the value may be its rest."""
+    key, *rest = dropwhile(not_, row.cells)
+    if it.table.shape == "blocks" or _KEY_AND_VALUE.fullmatch(key):
+        return cell
+    cells = list(takewhile(bool, rest))
+    if len(cells) < 2:
+        return cell._replace(text="".join(cells))
+    doubtful = " | ".join(cells)
+
+    def parse(text: str) -> str:
+        if text == doubtful:
+            raise BadCell(Code.AMBIGUOUS, f"is {len(cells)} cells; put quotes around a value that holds the separator")
+        return text
+
+    return cell._replace(text=reading.convert(doubtful, cell.line, cell.column, parse) or cells[0])
 
 
 def warn_unknown(reading: Reading, name: str, line: int) -> None:
@@ -95,10 +115,10 @@ def read_header(it: Declaration, reading: Reading, rows: list[Row]) -> Header:
             if place.cell and rows:
                 cells[target] = Cell(rows[-1].cell(place.cell - 1), rows[-1].line, target)
             elif found := _first(keyed, place.name):
-                cells[target] = found[0]
+                cells[target] = found[0] if cells is header.extra else _value(it, reading, *found)
             elif not place.optional:
                 cells[target] = _absent(reading, place.name[0] if place.name else target)
-    header.line = min((cell.line for cell in header.fields.values() if cell.line), default=1)
+    header.line = min((cell.line for _, cells in sections for cell in cells.values() if cell.line), default=1)
     if paired:
         header.boards = _paired_boards(it, reading, _first(keyed, paired.positions), _first(keyed, paired.barcodes))
     return header
@@ -113,7 +133,7 @@ def _absent(reading: Reading, key: str) -> Cell:
 
     def parse(text: str) -> str:
         if not text:
-            raise BadCell(Code.MISSING_VALUE, "can't be left out: the header needs a line with this key")
+            raise BadCell(Code.MISSING_VALUE, f'the header has no line "{key}"')
         return text
 
     return Cell(reading.convert("", None, key, parse) or "", None, key)

@@ -11,11 +11,9 @@ from mes_pipeline.formats.declared.declaration import Declaration
 from mes_pipeline.formats.declared.header import barcode
 from mes_pipeline.formats.declared.headings import Found, Plan
 from mes_pipeline.formats.declared.units import factor, scaled
-from mes_pipeline.formats.grid import Grid
+from mes_pipeline.formats.grid import NO_TEXT, Grid
 from mes_pipeline.model.columns import KINDS, MEASUREMENTS
 from mes_pipeline.model.layouts import ARROW_TYPES
-
-_NO_TEXT = pa.scalar(None, pa.string())
 
 
 def _values(it: Declaration, grid: Grid, found: Found) -> dict[str, pa.Array]:
@@ -23,8 +21,8 @@ def _values(it: Declaration, grid: Grid, found: Found) -> dict[str, pa.Array]:
         return {"value": grid.numbers(found.index, found.heading)}
     cells = grid.texts(found.index)
     worded = pc.is_in(pc.utf8_lower(cells), pa.array([word.lower() for word in it.table.text_values]))
-    rest = replace(grid, columns={0: pc.if_else(worded, _NO_TEXT, cells)})
-    return {"value": rest.numbers(0, found.heading), "text": pc.if_else(worded, cells, _NO_TEXT)}
+    rest = replace(grid, columns={0: pc.if_else(worded, NO_TEXT, cells)})
+    return {"value": rest.numbers(0, found.heading), "text": pc.if_else(worded, cells, NO_TEXT)}
 
 
 def _results(it: Declaration, grid: Grid, found: Found) -> dict[str, pa.Array]:
@@ -73,7 +71,9 @@ def wide_rows(plan: Plan, grid: Grid) -> pa.Table:
     it, units = plan.it, len(grid)
     tables = []
     shared = {"file_line": grid.lines} | _extra(plan, grid)
-    for name, found in plan.section("value").items():
+    for name in it.table.steps:
+        if not (found := plan.found.get(("value", name))):
+            continue
         arrays: dict[str, Any] = shared | {"name": pa.repeat(name, units)} | _values(it, grid, found)
         arrays["unit"] = pa.repeat(pa.scalar(it.table.steps[name].unit, pa.string()), units)
         for end in ("low", "high"):

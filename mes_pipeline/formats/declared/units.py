@@ -8,11 +8,12 @@ _UNITS = {
     prefix + symbol: (base, Decimal(10) ** power)
     for prefix, power in _PREFIXES.items()
     for symbol, base in _BASES.items()
+    if power < 6 or base == "Ω"  # MA and MV are mA and mV in capitals, or they may be.
 } | {"cm": ("m", Decimal("0.01")), "mil": ("m", Decimal("0.0000254")), "inch": ("m", Decimal("0.0254"))}
 
 
 def factor(unit: str, target: str) -> Decimal | None:
-    """None if they don't measure the same thing. `M` is mega."""
+    """None if they don't measure the same thing."""
     if unit == target:
         return Decimal(1)
     if unit in _UNITS and target in _UNITS and _UNITS[unit][0] == _UNITS[target][0]:
