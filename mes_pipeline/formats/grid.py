@@ -97,7 +97,7 @@ def read_grid(sheet: Sheet, start: int, types: Types, missing: tuple[str, ...] =
     if grid is None:
         grid = _read_with_care(sheet, start, types, missing)
     if types[-1] == "number" and not sheet.body.endswith((b"\n", b"\r")) and len(grid):
-        _check_last_cell(sheet, start)
+        _check_last_cell(sheet, start, len(types))
     return grid
 
 
@@ -187,13 +187,15 @@ def _read_with_care(sheet: Sheet, start: int, types: Types, missing: tuple[str, 
     return Grid(reading, pa.array(lines, _INTEGER), texts, skipped)
 
 
-def _check_last_cell(sheet: Sheet, start: int) -> None:
+def _check_last_cell(sheet: Sheet, start: int, width: int) -> None:
     """A number that was cut short still reads as a number. With no line end after it, compare it with those above."""
     lines = sheet.body[max(start, len(sheet.body) - 20_000) :].splitlines()[-20:]
+    if lines[-1].count(sheet.separator.encode()) != width - 1:
+        return
     *above, last = [line.rpartition(sheet.separator.encode())[2].strip() for line in lines]
     above = [cell for cell in above if cell]
     fewer_decimals = all(len(cell.partition(b".")[2]) > len(last.partition(b".")[2]) for cell in above)
-    alone = len(lines) == 1 and last not in (b"", b"-")
+    alone = len(lines) == 1 and last != b"-"
     if alone or (above and last not in above and (above[-1].startswith(last) or fewer_decimals)):
         message = "the file ends in a number that may be cut short; if it is whole, add a line end"
         sheet.reading.error(Code.CUT_OFF, message, sheet.line_at(len(sheet.body)), value=last.decode())

@@ -104,7 +104,7 @@ def read_all(good, versions):
 @pytest.mark.parametrize("format", DECLARED)
 def test_a_cut_file_is_rejected_or_has_only_whole_rows(format):
     good = sample(format)
-    cuts = range(len(good.data) - 1, 0, -3)
+    cuts = range(len(good.data) - 1, 0, -1 - len(good.data) // 400)
     whole = [row for each in good.read().inspections for table in each.tables.values() for row in table.to_pylist()]
     for cut, report in zip(cuts, read_all(good, [good.data[:cut] for cut in cuts]), strict=True):
         rows = [row for each in report.inspections for table in each.tables.values() for row in table.to_pylist()]
