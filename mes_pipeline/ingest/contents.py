@@ -80,7 +80,7 @@ class _Asked(BaseException):
 
 
 class _Probe(Reading):
-    def text(self, encoding: str) -> str:
+    def text(self, encoding: str, end: int | None = None) -> str:
         raise _Asked(encoding)
 
 

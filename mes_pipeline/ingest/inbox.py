@@ -67,3 +67,20 @@ def waiting(store: Store, plant: Plant) -> Waiting:
             if source in plant.sources:
                 found[day].add(source)
     return Waiting(dict(found), strays)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    files: int
+    oldest: datetime
+
+
+def backlogs(buckets: Buckets, plant: Plant) -> tuple[dict[str, Backlog], list[str]]:
+    """What each source has in the landing bucket, and the strays."""
+    sources, strays = survey(buckets, plant)
+    found = {}
+    for source in sources:
+        versions = (version for history in buckets.landed(f"{source}/") for version in history)
+        if arrivals := [version.arrived_at for version in versions if version.is_file]:
+            found[source] = Backlog(len(arrivals), min(arrivals))
+    return found, strays

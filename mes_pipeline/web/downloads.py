@@ -4,7 +4,9 @@ from urllib.parse import quote
 
 from fastapi import Response
 
-XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+from mes_pipeline.model.spreadsheets import MEDIA_TYPES
+
+XLSX = MEDIA_TYPES["xlsx"]
 BYTES = "application/octet-stream"
 
 

@@ -12,9 +12,9 @@ from limits.strategies import FixedWindowRateLimiter
 from pydantic import BaseModel, ConfigDict, Field
 
 from mes_pipeline.ingest import contents, status
-from mes_pipeline.ingest.error_sheet import error_sheet
 from mes_pipeline.ingest.status import Filter
 from mes_pipeline.model.files import WAITING, Status
+from mes_pipeline.model.spreadsheets import spreadsheet
 from mes_pipeline.storage.sources import SourceState, source_states
 from mes_pipeline.web.access import Reader, ThePlant, TheStore
 from mes_pipeline.web.downloads import BYTES, XLSX, download
@@ -96,7 +96,11 @@ def errors(
 @router.get("/files/{id}/errors.xlsx", response_class=Response, responses={200: {"content": {XLSX: {}}}})
 def errors_as_spreadsheet(id: str, store: TheStore, caller: Reader, attempt: int | None = None) -> Response:
     found = status.file_errors(store, caller, id, attempt=attempt)
-    return download(f"errors-{id}.xlsx", error_sheet(found), XLSX)
+    header = ("message", "file_line", "column", "value", "code", "key")
+    rows = [[getattr(error, name) for name in header] for error in found.errors]
+    if (more := found.error_total - len(rows)) > 0:
+        rows.append([f"{more:,} more errors are not listed. They show once these are corrected."])
+    return download(f"errors-{id}.xlsx", spreadsheet("xlsx", header, rows, "errors"), XLSX)
 
 
 @router.get("/files/{id}/raw", response_class=Response, responses={200: {"content": {BYTES: {}}}})
