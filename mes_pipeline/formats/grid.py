@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -82,7 +82,7 @@ class Grid:
         coded = cells.dictionary_encode("encode")
         found = coded.dictionary.to_pylist()
         if any((word or "").casefold() not in meanings for word in found):
-            cells = self.converted(cells, heading, lambda *cell: self.reading.word(*cell, meanings) or None)
+            cells = _without(self.converted(cells, heading, partial(self.reading.word, words=meanings)), ())
             coded = cells.dictionary_encode("encode")
             found = coded.dictionary.to_pylist()
         return pa.array([meanings.get((word or "").casefold()) for word in found], _TEXT).take(coded.indices), cells

@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from mes_pipeline.model.bounds import MAX_PACKED_BYTES
-from mes_pipeline.model.columns import BOARD_COLUMNS, INSPECTION_COLUMNS, KINDS, Column
+from mes_pipeline.model.columns import BOARD_COLUMNS, INSPECTION_COLUMNS, INSPECTION_EXTRA, KINDS, Column
 from mes_pipeline.model.layouts import ARROW_TYPES, Details, Layout
 from mes_pipeline.model.problems import MAX_PROBLEMS, Code, Problem, shorten
 from mes_pipeline.model.reports import Inspection, Report
 from mes_pipeline.model.schemas import NOT_UNICODE, Rule, breaches
 
-_HEADER = (*INSPECTION_COLUMNS, Column("extra", "text", "Header fields that have no column.", length=1_000_000))
+_HEADER = (*INSPECTION_COLUMNS, INSPECTION_EXTRA)
 _WIDEST_NUMBER = 24
 
 _sound_layouts: weakref.WeakValueDictionary[str, Layout] = weakref.WeakValueDictionary()
@@ -186,7 +186,7 @@ def _cell(part: _Part, row: int, column: Column) -> tuple[Any, str]:
 def _lines(report: Report, part: _Part, column: Column, rows: np.ndarray) -> list[int]:
     table = part.inspection.tables.get(part.name)
     if table is not None and "file_line" in table.schema.names:
-        return table["file_line"].take(rows).to_pylist()  # type: ignore[no-any-return]
+        return table["file_line"].take(rows).to_pylist()
     return [report.header_lines.get(column.name, part.inspection.file_line)] * len(rows)
 
 

@@ -86,6 +86,8 @@ INSPECTION_COLUMNS = (
     _FILE_LINE,
 )
 
+INSPECTION_EXTRA = Column("extra", "text", "Header fields that have no column, as a JSON object.", length=1_000_000)
+
 BOARD_COLUMNS = (
     _POSITION,
     Column("barcode", "text", "The board's barcode; NULL if it was unread."),
