@@ -25,6 +25,8 @@ concurrency:
         limit: 2
       - key: mes/reprocess
         limit: 2
+      - key: mes/export
+        limit: 1
 
 # Only a run whose worker died is repeated. Outages are waited out inside a run.
 run_retries:

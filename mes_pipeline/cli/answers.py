@@ -4,11 +4,13 @@ import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import make_dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from mes_pipeline.quality.filters import F, Scope, asked
 from mes_pipeline.quality.gaps import Gap
 from mes_pipeline.quality.trace import plain
 
@@ -53,3 +55,20 @@ def print_gaps(gaps: Sequence[Gap]) -> None:
     say("Gaps: this answer may be incomplete." if gaps else "No gaps: every file that has arrived is accounted for.")
     for gap in gaps:
         say(f"  {gap.message}")
+
+
+def options(filter_: type[Scope]) -> Any:
+    """A filter's fields as a command's options. They arrive as typed, and `asked` reads them as it reads a URL's."""
+    spelled = {"first_day": ["--from", "--first-day"], "last_day": ["--to", "--last-day"]}
+    spelled |= {"since": ["--from", "--since"], "until": ["--to", "--until"]}
+    fields = [
+        (name, Annotated[str | None, Parameter(name=spelled.get(name), help=field.description)], None)
+        for name, field in filter_.model_fields.items()
+    ]
+    holder = make_dataclass("Options", fields, kw_only=True)
+    holder.__module__ = __name__  # Cyclopts does not look into a class that seems to be the standard library's.
+    return Annotated[holder | None, Parameter(name="*")]
+
+
+def read_options(filter_: type[F], given: Any) -> F:
+    return asked(filter_, **(vars(given) if given else {}))

@@ -26,6 +26,8 @@ _GRAPH = (
 )
 _LAUNCH = """mutation($run: ExecutionParams!) {
   launchRun(executionParams: $run) { __typename ... on Error { message } ... on LaunchRunSuccess { run { id } } } }"""
+_JOBS = "{ repositoriesOrError { ... on RepositoryConnection { nodes { name location { name } jobs { name } } } } }"
+_RUN = "query($id: ID!) { runOrError(runId: $id) { ... on Run { status tags { key value } } } }"
 _RUNS = """query($tags: [ExecutionTag!], $outcomes: Boolean!) { runsOrError(filter: {tags: $tags}) { ... on Runs {
   results { status tags { key value } assetMaterializations @include(if: $outcomes) {
     assetKey { path } metadataEntries { label ... on IntMetadataEntry { intValue } } } } } } }"""
@@ -74,10 +76,27 @@ def selector_of(settings: Settings, stations: Collection[str], *, archive: bool 
 
 def start_run(settings: Settings, selector: Mapping[str, Any], day: date, tags: Mapping[str, str]) -> str:
     pairs = [{"key": key, "value": value} for key, value in {**tags, "dagster/partition": str(day)}.items()]
-    answer = ask(settings, _LAUNCH, run={"selector": selector, "executionMetadata": {"tags": pairs}})["launchRun"]
+    return _start(settings, f"the run of {day}", {"selector": selector, "executionMetadata": {"tags": pairs}})
+
+
+def start_job(settings: Settings, job: str, config: Mapping[str, Any]) -> str:
+    for repository in ask(settings, _JOBS)["repositoriesOrError"].get("nodes", ()):
+        if {"name": job} in repository["jobs"]:
+            place = {"repositoryLocationName": repository["location"]["name"], "repositoryName": repository["name"]}
+            return _start(settings, job, {"selector": place | {"jobName": job}, "runConfigData": config})
+    raise Outage(f"Dagster has not loaded the job {job}.")
+
+
+def _start(settings: Settings, what: str, run: Mapping[str, Any]) -> str:
+    answer = ask(settings, _LAUNCH, run=run)["launchRun"]
     if "run" not in answer:
-        raise MesError(f"Dagster did not start the run of {day}: {answer.get('message', answer['__typename'])}")
+        raise MesError(f"Dagster did not start {what}: {answer.get('message', answer['__typename'])}")
     return str(answer["run"]["id"])
+
+
+def run_status(settings: Settings, run_id: str) -> str | None:
+    run = ask(settings, _RUN, id=run_id)["runOrError"]
+    return "QUEUED" if {"key": "dagster/will_retry", "value": "true"} in run.get("tags", ()) else run.get("status")
 
 
 def launch(settings: Settings, days: Sequence[date], stations: Collection[str]) -> Backfill:

@@ -1,13 +1,13 @@
 """A report as the rows that are stored, with the digests that tell whether anything has changed."""
 
 import hashlib
-import json
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
 from mes_pipeline.model.columns import BOARD_COLUMNS, INSPECTION_COLUMNS
+from mes_pipeline.model.files import digest_of
 from mes_pipeline.model.layouts import Layout
 from mes_pipeline.model.plant import Source
 from mes_pipeline.model.reports import Report
@@ -29,10 +29,6 @@ class FileRows:
     inspections: list[InspectionRows]
     digest: str
     barcode_count: int
-
-
-def digest_of(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def rows_of(file: File, source: Source, report: Report) -> FileRows:

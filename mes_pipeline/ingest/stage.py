@@ -9,9 +9,9 @@ from functools import partial
 import sqlalchemy as sa
 
 from mes_pipeline.ingest.read import MAX_TRIES, Read, failed, isolated, read_batch
-from mes_pipeline.ingest.rows import Row, digest_of
+from mes_pipeline.ingest.rows import Row
 from mes_pipeline.ingest.run import Run, batches, overlapped, phase
-from mes_pipeline.model.files import Status
+from mes_pipeline.model.files import Status, digest_of
 from mes_pipeline.model.problems import Problem
 from mes_pipeline.storage import counters, ledger
 from mes_pipeline.storage.details import insert_values, layout_ids

@@ -127,6 +127,9 @@ PADS = Kind(
     ),
 )
 
+PAD_METRICS = ("volume_pct", "height_um", "area_pct", "offset_x_mm", "offset_y_mm")
+"""What process control follows on a pad. On a test step it is `value`."""
+
 COMPONENTS = Kind(
     "components",
     "One optical call on a component or pin.",

@@ -1,7 +1,9 @@
 """A file's identity and the states it can be in."""
 
 import hashlib
+import json
 from enum import StrEnum
+from typing import Any
 
 
 class Status(StrEnum):
@@ -25,3 +27,7 @@ ITEMS = "items"
 def file_id(source: str, path: str, sha256: str) -> str:
     """Derived, not counted: a resend, a repeated run and a rebuild all arrive at the same id."""
     return hashlib.sha256(f"{source}/{path}/{sha256}".encode()).hexdigest()[:32]
+
+
+def digest_of(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()[:32]

@@ -13,8 +13,6 @@ from mes_pipeline.model.columns import PADS, Result
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import MesError, shorten
 
-PAD_METRICS = ("volume_pct", "height_um", "area_pct", "offset_x_mm", "offset_y_mm")
-"""What process control follows on a pad. On a test step it is `value`."""
 Metric = Literal["volume_pct", "height_um", "area_pct", "offset_x_mm", "offset_y_mm", "value"]
 Grouping = Literal["day", "line", "station", "side", "program"]
 MAX_POINTS = 5000
@@ -124,7 +122,9 @@ class RankingFilter(Period):
     metric: Annotated[Metric, _Lower] | None = Field(
         default=None, description="A pad's measure, or value for test steps. By default volume_pct, if there are pads."
     )
-    order: Annotated[Literal["cpk", "ppk"], _Lower] = Field(default="cpk", description="The index to rank by.")
+    order: Annotated[Literal["worse", "cpk", "ppk"], _Lower] = Field(
+        default="worse", description="Rank by cpk, by ppk, or by the worse of them. A slow drift shows only in Ppk."
+    )
 
 
 class ChartFilter(RankingFilter):

@@ -13,12 +13,12 @@ from mes_pipeline.model.files import UNPUBLISHED, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality.history import Allowed, chunks, within
 from mes_pipeline.storage.outages import StorageError
+from mes_pipeline.storage.sources import source_states
 from mes_pipeline.storage.store import Store
-from mes_pipeline.storage.tables.base import NOW
 from mes_pipeline.storage.tables.files import ledger, mentions
 
 GapKind = Literal[
-    "rejected", "failed", "cancelled", "waiting", "unread_files", "silent", "unread_barcodes",
+    "rejected", "failed", "cancelled", "waiting", "unread_files", "silent", "unread_barcodes", "unknown_barcodes",
     "details_dropped", "stale", "truncated", "limited",
 ]  # fmt: skip
 
@@ -45,7 +45,12 @@ def counted(count: int, noun: str) -> str:
 
 
 def for_barcodes(
-    connection: sa.Connection, store: Store, plant: Plant, barcodes: Collection[str], allowed: Allowed
+    connection: sa.Connection,
+    store: Store,
+    plant: Plant,
+    barcodes: Collection[str],
+    allowed: Allowed,
+    listed: int = _LISTED,
 ) -> list[Gap]:
     """The unpublished files that name these barcodes, then whatever may hide more."""
     landed, unseen = _landed(store, plant, allowed)
@@ -55,8 +60,8 @@ def for_barcodes(
         for path in paths:
             if (source, path) not in entered and (code := _in_path(path, barcodes)):
                 named.append(Gap("waiting", f"{source}/{path} names {code} and waits to be read.", source, path))
-    if (more := len(named) - _LISTED) > 0:
-        named[_LISTED:] = [Gap("truncated", f"Not listed: {counted(more, 'more such file')}.", count=more)]
+    if (more := len(named) - listed) > 0:
+        named[listed:] = [Gap("truncated", f"Not listed: {counted(more, 'more such file')}.", count=more)]
     # A failed or cancelled file may never have been searched for barcodes.
     unsearched = _NOT_SCANNED & ~ledger.c.status.in_(WAITING) & ~sa.exists().where(mentions.c.file_id == ledger.c.id)
     unpublished = _unpublished(connection, unsearched & within(ledger.c.source, allowed))
@@ -139,13 +144,15 @@ def _waiting(connection: sa.Connection, landed: dict[str, list[str]], allowed: A
 
 
 def _silent(connection: sa.Connection, plant: Plant, allowed: Allowed) -> Iterator[Gap]:
-    now = connection.execute(sa.select(NOW)).scalar_one()
-    latest = sa.select(ledger.c.source, sa.func.max(ledger.c.arrived_at)).group_by(ledger.c.source)
-    heard = dict(connection.execute(latest).all())
-    for name, source in plant.sources.items():
+    for source in source_states(connection, plant):
+        name, heard = source.name, source.last_heard_at
         if allowed is not None and name not in allowed:
             continue
-        if not (at := heard.get(name)):
-            yield Gap("silent", f"{name} has never sent a file.", name)
-        elif now - at > timedelta(minutes=source.silent_after_minutes):
-            yield Gap("silent", f"{name} has been silent since {at.astimezone(plant.timezone):%Y-%m-%d %H:%M}.", name)
+        if source.silent:
+            since = (
+                f"been silent since {heard.astimezone(plant.timezone):%Y-%m-%d %H:%M}" if heard else "never sent a file"
+            )
+            yield Gap("silent", f"{name} has {since}.", name)
+        if source.backlog:
+            message = f"{name} last reported {counted(source.backlog, 'file')} still waiting on its line PC."
+            yield Gap("unread_files", message, name, count=source.backlog)

@@ -20,7 +20,7 @@ Via = Literal["board", "panel", "parent", "member"]
 PASSING = ("pass", "warn")
 _SEVERITY = {None: 0, "pass": 1, "warn": 2, "error": 3, "fail": 4}
 _HEADER = ("id", "file_id", "ordinal", "source", "line", "station", "side", "inspected_at", "result", "verdict")
-_NAMES = ("machine", "program", "lot", "panel_barcode", "parent_barcode")
+_NAMES = ("machine", "program", "lot", "panel_barcode", "parent_barcode", "file_line")
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,16 @@ class Sighting:
 
 def worst(results: Iterable[str | None]) -> str | None:
     return max(results, key=_SEVERITY.__getitem__, default=None)
+
+
+def barcode_at(boards: Collection[Board], position: int | None) -> str | None:
+    """Whose a row at this position is, if that can be told."""
+    there = {b.barcode for b in boards if b.position == position or b.position is None or position is None}
+    return there.pop() if len(there) == 1 else None
+
+
+def step_name(station: str, side: str | None) -> str:
+    return f"{station} {side}" if side else station
 
 
 def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:

@@ -1,7 +1,6 @@
 """Everything that is known about one barcode, and what may be missing."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from typing import Any
@@ -13,7 +12,7 @@ from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality import gaps
 from mes_pipeline.quality.filters import typed_barcode
 from mes_pipeline.quality.gaps import Gap
-from mes_pipeline.quality.history import Allowed, Board, Histories, Sighting, Via, attempts, naming, within
+from mes_pipeline.quality.history import Allowed, Board, Histories, Sighting, Via, attempts, barcode_at, naming, within
 from mes_pipeline.storage.cells import read_rows
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.files import ledger
@@ -103,12 +102,12 @@ class Trace:
 
     def paste_under(self, inspection: TracedInspection, call: Row) -> tuple[TracedInspection, list[Row]] | None:
         """The last paste inspection of the same board and side before an optical call, and the component's pads."""
-        board = _barcode_at(inspection.boards, call["position"])
+        board = barcode_at(inspection.boards, call["position"])
         for earlier in reversed(self.inspections[: [each.id for each in self.inspections].index(inspection.id)]):
             if None not in (earlier.side, inspection.side) and earlier.side != inspection.side:
                 continue
             pads = [pad for pad in earlier.pads if _same(pad["component"], call["component"])]
-            if same := [pad for pad in pads if board and _barcode_at(earlier.boards, pad["position"]) == board]:
+            if same := [pad for pad in pads if board and barcode_at(earlier.boards, pad["position"]) == board]:
                 return earlier, same
             # Printed under the panel's barcode: these pads may be any of its boards'.
             if earlier.via != "board" and (unknown := [pad for pad in pads if pad["own"] is None]):
@@ -122,11 +121,6 @@ def _same(one: str | None, other: str | None) -> bool:
 
 def failing_first(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: min(_RANK.get(row["result"], 2), _RANK.get(row.get("verdict") or "", 2)))
-
-
-def _barcode_at(boards: Collection[Board], position: int | None) -> str | None:
-    there = {b.barcode for b in boards if b.position == position or b.position is None or position is None}
-    return there.pop() if len(there) == 1 else None
 
 
 def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None) -> Trace:
@@ -213,7 +207,7 @@ def _described(
         values |= {"extra": row.extra or {}, "corrections": row.corrections or {}, "replaced": replaced[row.identity]}
         for name, by_id in details.items():
             rows = values[name] = by_id.get(row.id, [])
-            owners = {position: _barcode_at(boards, position) for position in {each["position"] for each in rows}}
+            owners = {position: barcode_at(boards, position) for position in {each["position"] for each in rows}}
             whole = sighting.seen.panel == barcode
             is_own = {
                 position: True if whole or code in own else False if code in others else None

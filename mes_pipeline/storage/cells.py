@@ -1,6 +1,6 @@
 """Read packed detail rows with the standard library alone. Arrow imports pandas, which doubles a command's time."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -50,3 +50,17 @@ def read_rows(connection: sa.Connection, kind: Kind, inspection_ids: Collection[
             dict(zip(kind.by_name, row, strict=True)) for row in zip(*columns, strict=True)
         ]
     return rows
+
+
+def rows_with(packed: Mapping[Any, Any], name: str, word: str) -> Iterator[int]:
+    """The rows in which a text column has this word."""
+    at, width = packed[f"{name}_at"], packed[f"{name}_width"]
+    cells = packed["cells"][at : at + width * packed["row_count"]]
+    for index in (index for index, each in enumerate(packed["words"]) if each == word):
+        if len(cell := b"%*d" % (width, index)) == width:
+            # Matches may overlap, and one that spans two cells is none.
+            start = cells.find(cell)
+            while start >= 0:
+                if start % width == 0:
+                    yield start // width
+                start = cells.find(cell, start + 1)

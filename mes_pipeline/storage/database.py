@@ -1,7 +1,9 @@
 """Connections to MySQL, with the session settings that the promises rest on."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import pymysql
 import sqlalchemy as sa
@@ -45,3 +47,10 @@ def connect(url: str) -> sa.Engine:
     )
     sa.event.listen(engine, "handle_error", _translate)
     return engine
+
+
+def insert_rows(connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+    """Straight to the driver, for values that need no conversion."""
+    if rows:
+        columns, places = ", ".join(f"`{name}`" for name in names), ", ".join(["%s"] * len(names))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({places})", rows)

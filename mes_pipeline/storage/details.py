@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from mes_pipeline.model.columns import Kind
 from mes_pipeline.model.layouts import ARROW_TYPES, Layout
 from mes_pipeline.storage import counters
+from mes_pipeline.storage.database import insert_rows
 from mes_pipeline.storage.packing import unpack
 from mes_pipeline.storage.tables.inspections import LAYOUT_ROWS, VALUES, layouts
 
@@ -30,7 +31,7 @@ def layout_ids(connection: sa.Connection, wanted: Collection[Layout]) -> dict[st
         connection.execute(layouts.insert(), {"id": id_, "digest": layout.digest, "kind": layout.kind.name})
         cells = {"n": range(layout.rows)} | layout.table.to_pydict()
         rows = list(zip(repeat(id_), *cells.values()))
-        _insert(connection, LAYOUT_ROWS[layout.kind.name], ["layout_id", *cells], rows)
+        insert_rows(connection, LAYOUT_ROWS[layout.kind.name], ["layout_id", *cells], rows)
     return ids
 
 
@@ -39,12 +40,7 @@ def insert_values(connection: sa.Connection, packed: Iterable[tuple[Kind, dict[s
     for kind, row in packed:
         by_kind[kind.name].append(row | {"words": json.dumps(row["words"])})
     for name, rows in by_kind.items():
-        _insert(connection, VALUES[name], list(rows[0]), [tuple(row.values()) for row in rows])
-
-
-def _insert(connection: sa.Connection, table: sa.Table, names: list[str], rows: list[tuple[Any, ...]]) -> None:
-    columns, places = ", ".join(f"`{name}`" for name in names), ", ".join(["%s"] * len(names))
-    connection.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES ({places})", rows)
+        insert_rows(connection, VALUES[name], list(rows[0]), [tuple(row.values()) for row in rows])
 
 
 def read_layout(connection: sa.Connection, kind: Kind, layout_id: int) -> pa.Table:

@@ -22,7 +22,7 @@ _UNSETTLED = "unsettled"
 """The state between `move_in` and `set_states`. It is never committed."""
 
 
-def _note(connection: sa.Connection, which: sa.ColumnElement[bool], *, entered: bool) -> None:
+def note(connection: sa.Connection, which: sa.ColumnElement[bool], *, entered: bool) -> None:
     barcodes = sa.select(sa.func.json_arrayagg(boards.c.barcode)).where(boards.c.inspection_id == headers.c.id)
     names = ["source", "line", "station", "program", "side", "inspected_at", "panel_barcode"]
     moved = sa.select(headers.c.id, sa.literal(entered), barcodes.scalar_subquery(), *(headers.c[n] for n in names))
@@ -35,7 +35,7 @@ def withdraw(connection: sa.Connection, file_ids: Collection[str]) -> set[str]:
     """Remove the inspections of these files, leaving their details to the sweep. Returns their identities."""
     theirs = headers.c.file_id.in_(file_ids)
     if identities := set(connection.scalars(sa.select(headers.c.identity).where(theirs))):
-        _note(connection, theirs & (headers.c.state == PUBLISHED), entered=False)
+        note(connection, theirs & (headers.c.state == PUBLISHED), entered=False)
         connection.execute(discarded.insert().from_select(["id"], sa.select(headers.c.id).where(theirs)))
         connection.execute(boards.delete().where(boards.c.inspection_id == headers.c.id, theirs))
         connection.execute(headers.delete().where(theirs))
@@ -68,7 +68,7 @@ def set_states(connection: sa.Connection, moves: Iterable[tuple[int, str, str]])
     for (old, new), ids in grouped.items():
         connection.execute(headers.update().where(headers.c.id.in_(ids)).values(state=new))
         if PUBLISHED in (old, new):
-            _note(connection, headers.c.id.in_(ids), entered=new == PUBLISHED)
+            note(connection, headers.c.id.in_(ids), entered=new == PUBLISHED)
 
 
 def duplicates(connection: sa.Connection, file_ids: Collection[str]) -> set[str]:

@@ -1,0 +1,288 @@
+"""Which boards match a lot, program, machine, line, window, result or measurement, and where each has got to."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from mes_pipeline.model.columns import KINDS
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.model.spreadsheets import Kind, spreadsheet
+from mes_pipeline.quality import gaps
+from mes_pipeline.quality.filters import BadQuestion, ContainmentFilter, loosely
+from mes_pipeline.quality.gaps import Gap, counted
+from mes_pipeline.quality.history import (
+    Allowed,
+    Board,
+    Histories,
+    Seen,
+    Sighting,
+    Via,
+    attempts,
+    chunks,
+    load,
+    step_name,
+    worst,
+)
+from mes_pipeline.storage.cells import layout_columns
+from mes_pipeline.storage.store import Store
+from mes_pipeline.storage.tables.inspections import PUBLISHED, VALUES, boards, headers
+
+MAX_INSPECTIONS = 200_000
+"""That match. Past it the question is refused: a recall's list is never cut short."""
+_FETCHED_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class LastResult:
+    result: str | None
+    inspected_at: datetime
+    via: Via
+    attempts: int
+
+
+@dataclass(frozen=True)
+class ContainedBoard:
+    """The fields from `position` to `value` are of the board's first matching inspection."""
+
+    barcode: str | None
+    via: Literal["board", "panel"]
+    """panel: its panel matched, and nobody can tell whether this board did."""
+    panel_barcode: str | None
+    position: int | None
+    matched_at: datetime
+    inspection_id: int
+    file_id: str
+    source: str
+    line: str
+    station: str
+    program: str | None
+    lot: str | None
+    result: str | None
+    value: float | None
+    """The matching value that lies furthest from the bound."""
+    last: dict[str, LastResult]
+    """By station and side."""
+
+
+@dataclass(frozen=True)
+class Containment:
+    boards: list[ContainedBoard]
+    stations: list[str]
+    total: int
+    """Of `boards`, before it was cut to a page."""
+    unread: int
+    """Of those, how many have no barcode."""
+    gaps: list[Gap]
+
+
+_Hits = dict[int, dict[int | None, float]]
+"""For each inspection, the matching value at each position."""
+
+
+def contain(
+    store: Store,
+    plant: Plant,
+    asked: ContainmentFilter,
+    allowed: Allowed = None,
+    *,
+    limit: int | None = None,
+    offset: int = 0,
+) -> Containment:
+    if not asked.model_dump(include=set(ContainmentFilter.model_fields), exclude_none=True):
+        raise BadQuestion("Say which boards: by lot, program, machine, line, time, result or measurement.")
+    with store.snapshot() as connection:
+        which = _clauses(connection, plant, asked, allowed)
+        hits = None
+        if asked.below is None and asked.above is None:
+            ids = connection.scalars(sa.select(headers.c.id).where(*which).limit(MAX_INSPECTIONS + 1)).all()
+        else:
+            ids = list(hits := _hits(connection, asked, which))
+        if len(ids) > MAX_INSPECTIONS:
+            raise BadQuestion(
+                f"More than {MAX_INSPECTIONS:,} inspections match. Ask for a shorter time or one station."
+            )
+        matching = sorted(load(connection, ids).values(), key=lambda seen: seen.order)
+        found = _boards(connection, plant, asked, allowed, matching, hits)
+        page = found[offset:][:limit]
+        known = Histories(connection, {code for each in page if (code := each.barcode or each.panel_barcode)}, allowed)
+        by_id = {seen.header.id: seen for seen in matching}
+        page = [replace(each, last=last_results(plant, _sightings(known, each, by_id))) for each in page]
+        missing = gaps.for_period(connection, store, plant, asked.window(plant)[0], allowed)
+    if unread := sum(each.barcode is None for each in found):
+        missing.insert(
+            0, Gap("unread_barcodes", f"{counted(unread, 'matching board')} had no readable barcode.", count=unread)
+        )
+    if by_panel := sum(each.via == "panel" for each in found):
+        message = f"Listed only because their panel matched: {counted(by_panel, 'board')}."
+        missing.insert(0, Gap("unread_barcodes", message, count=by_panel))
+    stations = in_plant_order(plant, (name for each in page for name in each.last))
+    return Containment(page, stations, len(found), unread, missing + gaps.limited(allowed))
+
+
+def _clauses(
+    connection: sa.Connection, plant: Plant, asked: ContainmentFilter, allowed: Allowed
+) -> list[sa.ColumnElement[bool]]:
+    which = [headers.c.state == PUBLISHED, *asked.where(headers, allowed)]
+    for column, value in ((headers.c.lot, asked.lot), (headers.c.program, asked.program)):
+        if value:  # Its spellings are found in the index, which a comparison in any case could not use.
+            every = sa.select(column).distinct().subquery()
+            which.append(column.in_(connection.scalars(sa.select(every).where(loosely(every.c[0]) == value)).all()))
+    if asked.machine:
+        which.append(loosely(headers.c.machine) == asked.machine)
+    since, until = asked.window(plant)
+    which += [headers.c.inspected_at >= since] if since else []
+    which += [headers.c.inspected_at <= until] if until else []
+    if asked.result:
+        which.append(sa.exists().where(boards.c.inspection_id == headers.c.id, boards.c.result == asked.result))
+    return which
+
+
+def _hits(connection: sa.Connection, asked: ContainmentFilter, which: list[sa.ColumnElement[bool]]) -> _Hits:
+    import numpy as np
+
+    from mes_pipeline.storage.matrix import matrix, read_packed
+
+    metric, kind = str(asked.metric), KINDS["measurements" if asked.metric == "value" else "pads"]
+    values, names = VALUES[kind.name], [name for name in ("name", "component") if name in kind.by_name]
+    query = sa.select(values.c.layout_id, headers.c.id).where(values.c.inspection_id == headers.c.id, *which)
+    candidates = sorted(connection.execute(query))
+    layouts = layout_columns(connection, kind, {layout_id for layout_id, _ in candidates}, [*names, "position"])
+    below, above = (np.nan if bound is None else bound for bound in (asked.below, asked.above))
+    hits: _Hits = defaultdict(dict)
+    wanted, is_known = asked.component and asked.component.casefold(), False
+    for layout_id, group in groupby(candidates, lambda candidate: candidate.layout_id):
+        positions = layouts[layout_id]["position"]
+        named = enumerate(zip(*(layouts[layout_id][name] for name in names), strict=True))
+        if not (rows := [n for n, its in named if not wanted or wanted in (each.casefold() for each in its if each)]):
+            continue
+        is_known = True
+        for some in chunks((candidate.id for candidate in group), _FETCHED_ROWS // max(len(positions), 200)):
+            packed = read_packed(connection, kind, some, [metric])
+            cells = [_picked(each[metric], rows, len(positions)) for each in packed.values()]
+            numbers, ids = matrix(cells, len(rows)), list(packed)
+            under, over = below - numbers, numbers - above
+            margin = np.minimum(under, over) if above < below else np.fmax(under, over)
+            lines, columns = np.nonzero(margin > 0)
+            for n in np.argsort(margin[lines, columns]).tolist():  # The furthest is written last.
+                hits[ids[lines[n]]][positions[rows[columns[n]]]] = float(numbers[lines[n], columns[n]])
+    if candidates and wanted and not is_known:
+        raise BadQuestion(f'None of these inspections has a component or step named "{asked.component}".')
+    return hits
+
+
+def _picked(cells: bytes, rows: list[int], count: int) -> bytes:
+    width = len(cells) // count
+    return cells if len(rows) == count else b"".join([cells[n * width : (n + 1) * width] for n in rows])
+
+
+def _matching(seen: Seen, asked: ContainmentFilter, hits: _Hits | None) -> Iterator[tuple[Board, float | None]]:
+    its = seen.boards or (Board(None, None, seen.outcome),)
+    numbered = {board.position for board in its} - {None}
+    for board in its:
+        # A value that is tied to no board may be any board's.
+        found = [] if hits is None else hits[seen.header.id].items()
+        values = [value for position, value in found if position == board.position or position not in numbered]
+        if asked.result in (None, board.result) and (hits is None or values):
+            yield board, (max if asked.below is None else min)(values, default=None)
+
+
+def _boards(
+    connection: sa.Connection,
+    plant: Plant,
+    asked: ContainmentFilter,
+    allowed: Allowed,
+    matching: list[Seen],
+    hits: _Hits | None,
+) -> list[ContainedBoard]:
+    found: dict[Any, ContainedBoard] = {}
+    for seen in matching:
+        at = seen.header
+        place = (at.inspected_at.astimezone(plant.timezone), at.id, at.file_id, at.source, at.line, at.station)
+        for n, (board, value) in enumerate(_matching(seen, asked, hits)):
+            key = board.barcode or ((seen.panel, at.station, board.position) if seen.panel else (at.id, n))
+            if key not in found:
+                names = (board.barcode, "board", seen.panel, board.position)
+                found[key] = ContainedBoard(*names, *place, at.program, at.lot, board.result, value, {})  # type: ignore[arg-type]
+    # Other stations may have read the boards of a panel that matched under its own barcode, or with one unread.
+    by_id = {seen.header.id: seen for seen in matching}
+    panels = _panels(connection, [each.barcode for each in found.values() if each.barcode]) | {None}
+    vague = [(each, by_id[each.inspection_id].barcodes) for each in found.values() if each.barcode in panels]
+    codes = {code for each, read in vague for code in (*read, each.panel_barcode) if code}
+    known = Histories(connection, codes, allowed)
+    for each, read in vague:
+        panel = each.barcode or each.panel_barcode
+        kin = known.members(panel) if panel else set()
+        for code in sorted(kin.union(*(() if each.barcode else map(known.siblings, read))) - read):
+            found.setdefault(code, replace(each, barcode=code, via="panel", panel_barcode=panel, position=None))
+    return sorted(found.values(), key=lambda each: each.matched_at)
+
+
+def _panels(connection: sa.Connection, codes: Collection[str]) -> set[str]:
+    query = sa.select(headers.c.panel_barcode).distinct()
+    return {
+        code for some in chunks(codes) for code in connection.scalars(query.where(headers.c.panel_barcode.in_(some)))
+    }
+
+
+def _sightings(known: Histories, board: ContainedBoard, matching: dict[int, Seen]) -> list[Sighting]:
+    if board.barcode:
+        return known.of(board.barcode)
+    if board.panel_barcode:
+        return [replace(each, via="panel") for each in known.of(board.panel_barcode)]
+    return [Sighting(matching[board.inspection_id], "board", board.result)]
+
+
+def last_results(plant: Plant, sightings: list[Sighting]) -> dict[str, LastResult]:
+    """Where a panel's or unit's boards were inspected one by one, the worst of their last results."""
+    latest: dict[str, dict[Any, LastResult]] = defaultdict(dict)
+    for each, attempt in zip(sightings, attempts(sightings), strict=True):
+        at = each.seen.header
+        if each.via != "parent" and each.result:
+            subject = frozenset(each.seen.barcodes) if each.via == "member" else None
+            last = LastResult(each.result, at.inspected_at.astimezone(plant.timezone), each.via, attempt)
+            latest[step_name(at.station, at.side)][subject] = last
+    found = {}
+    for name, its in latest.items():
+        result = worst(each.result for each in its.values())
+        found[name] = next(each for each in its.values() if each.result == result)
+    return found
+
+
+def in_plant_order(plant: Plant, steps: Iterable[str]) -> list[str]:
+    order = {station: n for n, station in enumerate(plant.stations)}
+    return sorted(set(steps), key=lambda step: (order.get(step.partition(" ")[0], len(order)), step))
+
+
+def shown(last: LastResult | None) -> str | None:
+    return last and f"{last.result}{' (panel)' * (last.via == 'panel')}"
+
+
+def as_spreadsheet(answer: Containment, kind: Kind) -> bytes:
+    """The gaps stand in a last column, so that the list can't be passed on without them."""
+    names = (
+        "barcode",
+        "via",
+        "panel_barcode",
+        "position",
+        "matched_at",
+        "line",
+        "station",
+        "program",
+        "lot",
+        "result",
+        "value",
+    )
+    rows: list[list[Any]] = [
+        [*(getattr(each, name) for name in names), *(shown(each.last.get(step)) for step in answer.stations), None]
+        for each in answer.boards
+    ]
+    header = [*names, *(f"last {step}" for step in answer.stations), "gaps of this list"]
+    if answer.gaps:
+        rows = rows or [[None] * len(header)]
+        rows[0][-1] = " ".join(gap.message for gap in answer.gaps)
+    return spreadsheet(kind, header, rows, "Boards")

@@ -1,0 +1,102 @@
+"""Failed rows by day, component or step, and defect, with the operators' verdicts on them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from mes_pipeline.model.columns import KINDS, Kind
+from mes_pipeline.model.files import digest_of
+from mes_pipeline.model.plant import Plant
+from mes_pipeline.quality.history import Seen, chunks
+from mes_pipeline.quality.summaries.sums import SCOPE, add, scope_of
+from mes_pipeline.storage.cells import layout_columns, measured_column, rows_with
+from mes_pipeline.storage.tables.inspections import VALUES
+from mes_pipeline.storage.tables.quality import DEFECT_COUNTS, defect_counts, inspection_defects
+
+_LABEL = (*SCOPE, "name", "defect")
+_FETCHED = 100
+
+
+def clear(connection: sa.Connection) -> None:
+    """Keep only what can't be made again."""
+    own = inspection_defects.c
+    for values in VALUES.values():
+        connection.execute(inspection_defects.delete().where(own.inspection_id == values.c.inspection_id))
+    kept = (
+        sa.select(own.id, *(sa.func.sum(own[name]).label(name) for name in DEFECT_COUNTS)).group_by(own.id).subquery()
+    )
+    connection.execute(defect_counts.delete().where(defect_counts.c.id.not_in(sa.select(own.id))))
+    sums = {defect_counts.c[name]: kept.c[name] for name in DEFECT_COUNTS}
+    connection.execute(defect_counts.update().where(defect_counts.c.id == kept.c.id).values(sums))
+
+
+def update(connection: sa.Connection, plant: Plant, ids: Collection[int], published: Mapping[int, Seen]) -> None:
+    counted = {id_ for id_, seen in published.items() if not _is_golden(plant, seen)}
+    new: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+    labels: dict[str, dict[str, Any]] = {}
+    for kind in KINDS.values():
+        for id_, name, defect, counts in _failures(connection, plant, kind, {id_: published[id_] for id_ in counted}):
+            label = (*scope_of(plant, published[id_]), name, defect)
+            labels[key := digest_of(*label)] = dict(zip(_LABEL, label, strict=True))
+            new[id_, key].update(counts)
+    # An inspection that still counts and gave nothing now has had its rows dropped, or never had failures.
+    redone = (
+        (set(ids) - counted) | {id_ for id_, _ in new} | {id_ for id_ in counted if _has_golden(plant, published[id_])}
+    )
+    theirs = inspection_defects.c.inspection_id.in_(redone)
+    sums: dict[str, Counter[str]] = defaultdict(Counter)
+    old = sa.select(inspection_defects, *defect_counts.c[_LABEL]).where(defect_counts.c.id == inspection_defects.c.id)
+    for row in connection.execute(old.where(theirs)).mappings():
+        labels[row["id"]] = {name: row[name] for name in _LABEL}
+        sums[row["id"]].subtract({name: row[name] for name in DEFECT_COUNTS})
+    if sums:
+        connection.execute(inspection_defects.delete().where(theirs))
+    for (_, key), counts_ in new.items():
+        sums[key].update(counts_)
+    if new:
+        rows = [{"inspection_id": id_, "id": key, **counts} for (id_, key), counts in new.items()]
+        connection.execute(inspection_defects.insert(), rows)
+    add(connection, defect_counts, DEFECT_COUNTS, [{"id": key, **labels[key], **sums[key]} for key in sums])
+
+
+def _has_golden(plant: Plant, seen: Seen) -> bool:
+    return not plant.golden_boards.isdisjoint(seen.barcodes)
+
+
+def _is_golden(plant: Plant, seen: Seen) -> bool:
+    alone = bool(seen.boards) and all(board.barcode in plant.golden_boards for board in seen.boards)
+    return alone or seen.header.panel_barcode in plant.golden_boards
+
+
+def _failures(
+    connection: sa.Connection, plant: Plant, kind: Kind, inspections: Mapping[int, Seen]
+) -> Iterator[tuple[int, str, str, dict[str, int]]]:
+    values, name = VALUES[kind.name], "name" if "name" in kind.by_name else "component"
+    failing = values.c.inspection_id.in_(list(inspections)) & sa.func.json_contains(values.c.words, '"fail"')
+    if not (
+        layouts := dict(connection.execute(sa.select(*values.c["inspection_id", "layout_id"]).where(failing)).all())
+    ):
+        return
+    shared = layout_columns(connection, kind, set(layouts.values()), (name, "position"))
+    words = [each for each in ("result", "verdict", "defect", "machine_result") if each in kind.by_name]
+    for some in chunks(layouts, _FETCHED):
+        for packed in connection.execute(values.select().where(values.c.inspection_id.in_(some))).mappings().all():
+            seen, layout = inspections[packed["inspection_id"]], shared[packed["layout_id"]]
+            golden = {board.position for board in seen.boards if board.barcode in plant.golden_boards}
+            found = sorted({n for each in {"result", "verdict"} & {*words} for n in rows_with(packed, each, "fail")})
+            for n, *cells in zip(found, *(measured_column(kind, packed, each, found) for each in words), strict=True):
+                row = dict(zip(words, cells, strict=True))
+                # An operator who passes a panel has passed every call on it.
+                verdict = row.get("verdict") or ("pass" if seen.header.verdict == "pass" else None)
+                called = row["result"] == "fail"
+                counts = (verdict != "pass", called, called and verdict is not None, called and verdict == "pass")
+                if layout["position"][n] not in golden:
+                    defect = row.get("defect") or (row["machine_result"] if kind.name == "pads" else None) or ""
+                    yield (
+                        seen.header.id,
+                        layout[name][n] or "",
+                        defect,
+                        dict(zip(DEFECT_COUNTS, map(int, counts), strict=True)),
+                    )
