@@ -61,12 +61,10 @@ def up(
 
 
 def _greet(plant: Path, demo: bool, landing: Path | None) -> None:
+    from mes_pipeline.web.signin_link import signin_link
+
     barcode = _fill(plant, landing) if demo else None
     settings = load_settings()
-    try:
-        from mes_pipeline.web.signin import signin_link
-    except ImportError:
-        signin_link = lambda settings: settings.app_url  # noqa: E731
     print(f"\n  Web app   {signin_link(settings)}\n  Dagster   {settings.dagster_url}\n  S3        {settings.s3_url}")
     print(f"  Plant     {plant}\n  Logs      {home() / 'logs'}\n  Passwords mes info\n")
     if barcode:

@@ -51,3 +51,5 @@ if __name__ == "__main__":
         serve(int(sys.argv[1]))
     except ConfigError as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:  # Dagster turns SIGTERM into this.
+        pass

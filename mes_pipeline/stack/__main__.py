@@ -91,8 +91,6 @@ def _run(home: Home, stopping: threading.Event) -> None:
                 raise _Stopped
 
     stamp, (code, *others) = _plant_stamp(plant), services(home, settings)
-    if not (Path(__file__).parents[1] / "web" / "__main__.py").exists():
-        others.pop()
     try:
         say(f"Starting {', '.join([*own, 'Dagster'])} and the web app in {home.path}")
         supervisor.add([*(server.child for server in started), code])

@@ -28,7 +28,7 @@ def write_instance(home: Path, env: Mapping[str, str]) -> Path:
             raise ConfigError('MES_CELERY_URL needs the celery extra: pip install ".[celery]"')
         broker = {"env": "MES_CELERY_URL"}
         instance["run_launcher"] = {
-            "module": "dagster_celery",
+            "module": "dagster_celery.launcher",
             "class": "CeleryRunLauncher",
             "config": {"broker": broker, "backend": broker},
         }

@@ -59,7 +59,7 @@ def test_a_backfill_survives_the_loss_of_a_worker_and_gives_the_same_data(tmp_pa
         files = [file for day in DAYS for file in spi_day(day, 60)]
         for file in files:
             stack.store.buckets.deliver("spi", file.path, file.data)
-        wait_for(lambda: len(stack.sql("SELECT 1 FROM files WHERE status = 'completed'")) == len(files), 400)
+        wait_for(lambda: len(stack.sql("SELECT 1 FROM files WHERE status = 'completed'")) == len(files))
         wait_for(lambda: not stack.sql("SELECT 1 FROM run_leases"))
         undisturbed = stack.sql(CONTENT)
 
