@@ -30,6 +30,7 @@ COMMANDS = {
     "spc": ("spc:spc", "Rank pads and test steps by process capability."),
     "import-items": ("items:import_items", "Import the item workbook."),
     "export-items": ("items:export_items", "Write the item workbook, or an empty template."),
+    "close-opening": ("items:close_opening", "Close the opening stock document."),
     "verify": ("upkeep:verify", "Reconcile the buckets, the ledger and the published rows."),
     "rebuild": ("upkeep:rebuild", "Restore the data from the raw bucket into an empty database."),
 }

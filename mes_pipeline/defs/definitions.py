@@ -5,6 +5,7 @@ import dagster as dg
 from mes_pipeline.defs.assets import raw_files_asset, station_assets
 from mes_pipeline.defs.code_server import served_plant
 from mes_pipeline.defs.exports import expired_exports, export_boards, remove_expired_exports
+from mes_pipeline.defs.items import items_asset
 from mes_pipeline.defs.jobs import ingest, preview_backfill
 from mes_pipeline.defs.resources import pipeline_resource
 from mes_pipeline.defs.sensors import waiting_files_sensor
@@ -15,7 +16,7 @@ from mes_pipeline.model.plant import Plant
 def build(plant: Plant) -> dg.Definitions:
     stations = [asset for station in plant.stations for asset in station_assets(plant, station)]
     return dg.Definitions(
-        assets=[raw_files_asset(plant), *stations, summaries_asset(plant)],
+        assets=[raw_files_asset(plant), items_asset(plant), *stations, summaries_asset(plant)],
         jobs=[ingest, preview_backfill, rebuild_summaries, export_boards, remove_expired_exports],
         schedules=[expired_exports],
         sensors=[waiting_files_sensor(plant)],

@@ -5,7 +5,7 @@ import importlib
 import pkgutil
 from contextlib import suppress
 
-from mes_pipeline import formats, ingest
+from mes_pipeline import formats, ingest, items
 
 _MODULES = [
     "dagster._grpc.impl",
@@ -16,7 +16,7 @@ _MODULES = [
     "mes_pipeline.defs.definitions",
     *(
         module.name
-        for package in (formats, ingest)
+        for package in (formats, ingest, items)
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
     ),
 ]

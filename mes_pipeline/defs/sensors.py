@@ -10,9 +10,11 @@ import dagster as dg
 
 from mes_pipeline.defs.assets import NEW_FILES_ONLY, RAW_FILES, staged_key
 from mes_pipeline.defs.dead_runs import reap
+from mes_pipeline.defs.items import ITEM_MASTER
 from mes_pipeline.defs.jobs import ingest
 from mes_pipeline.defs.partitions import days
 from mes_pipeline.ingest import inbox
+from mes_pipeline.model.files import ITEMS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.storage import ledger
 from mes_pipeline.storage.outages import Outage
@@ -78,7 +80,8 @@ def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.
 
 def _assets(context: dg.SensorEvaluationContext, plant: Plant, sources: Collection[str]) -> list[dg.AssetKey]:
     assert context.repository_def
-    first = dg.AssetSelection.assets(*{staged_key(plant.sources[source].station) for source in sources})
+    keys = {ITEM_MASTER if source == ITEMS else staged_key(plant.sources[source].station) for source in sources}
+    first = dg.AssetSelection.assets(*keys)
     return [RAW_FILES, *sorted(first.downstream().resolve(context.repository_def.asset_graph))]
 
 

@@ -34,12 +34,12 @@ def archive(run: Run, day: date) -> Archived:
 
     work = batches(run.store.patiently(listing), lambda history: sum(version.size for version in history))
     counts: Counter[str] = Counter()
-    for done in overlapped(lambda batch: run.store.patiently(partial(_archive_batch, run, batch)), work):
+    for done in overlapped(lambda batch: run.store.patiently(partial(archive_keys, run, batch)), work):
         counts += done
     return Archived(counts, strays)
 
 
-def _archive_batch(run: Run, histories: list[list[Landed]]) -> Counter[str]:
+def archive_keys(run: Run, histories: list[list[Landed]]) -> Counter[str]:
     counts: Counter[str] = Counter()
     # A key that was overwritten many times can be a large job by itself.
     for versions in batches((version for history in histories for version in history), lambda version: version.size):

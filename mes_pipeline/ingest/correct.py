@@ -12,9 +12,9 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from mes_pipeline.ingest.status import Decision, Filter, find
+from mes_pipeline.ingest.status import Decision, Filter, errors_of, find
 from mes_pipeline.model.access import Action, Caller
-from mes_pipeline.model.files import UNPUBLISHED, WAITING, Status
+from mes_pipeline.model.files import ITEMS, UNPUBLISHED, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import Conflict, MesError, Problem, Refused, shorten
 from mes_pipeline.storage import outcomes
@@ -65,16 +65,21 @@ def correct(
             return Reopened(file.id, Status(file.status), changed=False)
         if file.status == Status.CANCELLED:
             raise Conflict("CANCELLED", "The file is cancelled. Retry it first.")
-        data = contents(store, file)
-        before, after = (read_now(plant, file, data, each) for each in (applied, {**applied, **values}))
-        if before is None or after is None:
-            raise Conflict("READER_BROKEN", "The file's format can't read it at present. Mend that, then retry it.")
-        cells = _cells(values, applied, before.errors, after.errors)
+        if file.source == ITEMS:  # A workbook's errors depend on the other items, so only its run can tell them.
+            with store.engine.connect() as connection:
+                found = errors_of(connection, file.id, file.attempts).errors
+            cells, remaining = _cells(values, applied, tuple(found), ()), None
+        else:
+            data = contents(store, file)
+            before, after = (read_now(plant, file, data, each) for each in (applied, {**applied, **values}))
+            if before is None or after is None:
+                raise Conflict("READER_BROKEN", "The file's format can't read it at present. Mend that, then retry it.")
+            cells, remaining = _cells(values, applied, before.errors, after.errors), after.error_total
         with store.engine.begin() as connection:
             # Reading takes too long to hold the lock for, since a swap would wait for it.
             if find(connection, caller, file_id, Action.CORRECT, lock=True).generation == file.generation:
                 _decide(store, connection, file, "correction", caller, reason, cells)
-                return Reopened(file.id, Status.RECEIVED, changed=True, remaining_errors=after.error_total)
+                return Reopened(file.id, Status.RECEIVED, changed=True, remaining_errors=remaining)
 
 
 def _cells(
@@ -96,7 +101,7 @@ def _cells(
 
 
 def retry(store: Store, caller: Caller, file_id: str, reason: str | None = None) -> Reopened:
-    """Have a run read a failed, rejected or cancelled file again."""
+    """Have a run read a failed, rejected or cancelled file again, or the rows of a workbook that had errors."""
     _check_reason(reason)
     with store.engine.begin() as connection:
         file = find(connection, caller, file_id, Action.CORRECT, lock=True)
@@ -104,7 +109,7 @@ def retry(store: Store, caller: Caller, file_id: str, reason: str | None = None)
             return Reopened(file.id, Status(file.status), changed=False)
         if file.status == Status.CANCELLED:
             _decide(store, connection, file, "retry", caller, reason)
-        elif file.status in UNPUBLISHED:
+        elif file.status in (*UNPUBLISHED, Status.COMPLETED_WITH_ERRORS):
             connection.execute(_reopening("retry", caller.name, reason).where(ledger.c.id == file.id))
         else:
             raise Conflict("PUBLISHED", f"The file is {file.status}. `mes reprocess` reads published files again.")
@@ -170,7 +175,8 @@ def _check_reason(reason: str | None) -> None:
 
 
 def _can_cancel(file: File) -> bool:
-    return file.digest is None and file.status in (*WAITING, *UNPUBLISHED)
+    has_rows = file.total_rows is not None if file.source == ITEMS else file.digest is not None
+    return not has_rows and file.status in (*WAITING, *UNPUBLISHED)
 
 
 def _note_mentions(store: Store, file: File) -> None:

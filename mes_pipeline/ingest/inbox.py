@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 from mes_pipeline.formats.catalog import load_format
 from mes_pipeline.formats.format import Format
+from mes_pipeline.model.files import ITEMS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import ConfigError
 from mes_pipeline.storage import ledger
@@ -29,7 +30,8 @@ class Waiting:
 def format_of(plant: Plant, source: str) -> Format | None:
     """None if its declaration is broken, which must not stop the source's files from being archived."""
     with suppress(ConfigError):
-        return load_format(plant.sources[source].format, plant.folder)
+        if source != ITEMS:
+            return load_format(plant.sources[source].format, plant.folder)
     return None
 
 
@@ -43,8 +45,8 @@ def survey(buckets: Buckets, plant: Plant) -> tuple[list[str], list[str]]:
     """The sources with something in the landing bucket, and the strays."""
     entries = buckets.landing_entries()
     names = {entry: entry.removesuffix("/") for entry in entries}
-    sources = sorted({name for name in names.values() if name in plant.sources})
-    return sources, [entry for entry, name in names.items() if name not in plant.sources]
+    sources = sorted({name for name in names.values() if plant.receives(name)})
+    return sources, [entry for entry, name in names.items() if not plant.receives(name)]
 
 
 def landed(buckets: Buckets, plant: Plant, source: str) -> Iterator[tuple[date, list[Landed]]]:
@@ -64,7 +66,7 @@ def waiting(store: Store, plant: Plant) -> Waiting:
             found[day].add(source)
     with store.engine.connect() as connection:
         for day, source in ledger.waiting(connection):
-            if source in plant.sources:
+            if plant.receives(source):
                 found[day].add(source)
     return Waiting(dict(found), strays)
 

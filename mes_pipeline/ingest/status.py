@@ -9,7 +9,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from mes_pipeline.model.access import Action, Caller
-from mes_pipeline.model.files import WAITING, Status
+from mes_pipeline.model.files import ITEMS, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import NotFound, Problem, Refused, shorten
 from mes_pipeline.storage.leases import LEASE_SECONDS
@@ -280,6 +280,8 @@ def _status(store: Store, plant: Plant, row: sa.Row[Any], published_rows: int) -
         stage = "staged" if row.staged_generation == row.generation else "reading"
     total = row.staged_rows if stage == "staged" else row.total_rows
     source = plant.sources.get(row.source)
+    if row.source == ITEMS and row.total_rows:
+        published_rows = row.total_rows - row.error_rows
     derived = {
         "station": source and source.station,
         "stage": stage,

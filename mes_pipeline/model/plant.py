@@ -62,6 +62,9 @@ class Plant(Section):
     def stations(self) -> list[str]:
         return list(dict.fromkeys(source.station for source in self.sources.values()))
 
+    def receives(self, source: str) -> bool:
+        return source in self.sources or source == ITEMS
+
     def sources_at(self, *stations: str) -> list[str]:
         """With no station, all sources."""
         if unknown := [station for station in stations if station not in self.stations]:

@@ -8,7 +8,7 @@ from fastapi_offline import FastAPIOffline
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.storage.store import Store
 from mes_pipeline.web import errors, health, signin_link
-from mes_pipeline.web.api import corrections, files, quality, quality_exports, uploads
+from mes_pipeline.web.api import corrections, files, items, quality, quality_exports, uploads
 from mes_pipeline.web.gate import Gate
 
 API_ROUTERS = [
@@ -17,6 +17,7 @@ API_ROUTERS = [
     corrections.router,
     quality.router,
     quality_exports.router,
+    items.router,
 ]
 
 
