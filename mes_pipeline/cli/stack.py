@@ -61,7 +61,7 @@ def up(
 
 
 def _greet(plant: Path, demo: bool, landing: Path | None) -> None:
-    from mes_pipeline.web.signin_link import signin_link
+    from mes_pipeline.web.signin import signin_link
 
     barcode = _fill(plant, landing) if demo else None
     settings = load_settings()
@@ -129,6 +129,10 @@ def info(*, json: Flag = False) -> None:
     if json:
         print(jsonlib.dumps(values | {"pids": pids}, indent=2))
         return
+    if settings.app_url and settings.admin_token:
+        from mes_pipeline.web.signin import signin_link
+
+        values["sign in"] = signin_link(settings)
     values["pids"] = ", ".join(f"{name} {pid}" for name, pid in pids.items()) or "not running"
     for name, value in values.items():
         print(f"{name:20} {value or '-'}")
