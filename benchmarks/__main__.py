@@ -4,8 +4,9 @@ from cyclopts import App
 
 from benchmarks.latency import latency
 from benchmarks.pipeline import day, growth, odd, small
+from benchmarks.upload import upload
 
-MEASURES = (day, small, odd, growth, latency)
+MEASURES = (day, small, odd, growth, latency, upload)
 
 
 def _show(lines):

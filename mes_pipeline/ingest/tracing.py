@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from opentelemetry.trace import Span
 
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-_FLUSH_MILLISECONDS = 2000
 
 
 @cache
@@ -30,7 +29,7 @@ def provider() -> "TracerProvider | None":
         resource=Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME") or "mes-pipeline"})
     )
     # A run waits for its last export, and must not wait long for a collector that is away.
-    exporter = OTLPSpanExporter(timeout=_FLUSH_MILLISECONDS / 1000)
+    exporter = OTLPSpanExporter(timeout=float(os.environ.get("OTEL_EXPORTER_OTLP_TIMEOUT") or 2))
     found.add_span_processor(BatchSpanProcessor(exporter, max_queue_size=20_000))
     return found
 
@@ -38,7 +37,7 @@ def provider() -> "TracerProvider | None":
 def flush() -> None:
     """For the end of a run, whose process exits without running exit handlers."""
     if found := provider():
-        found.force_flush(_FLUSH_MILLISECONDS)
+        found.force_flush()
 
 
 @contextmanager

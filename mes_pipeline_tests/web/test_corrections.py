@@ -86,10 +86,11 @@ def test_a_correction_that_is_wrong_in_any_part_changes_nothing(factory, monkeyp
 
 def test_a_header_field_and_a_cell_are_corrected_in_turn_and_everything_is_checked_again(factory):
     api, file = Api(factory), spi.spoil(report())
-    body = api.upload(replace(file, data=file.data.replace(b"2026", b"2O26", 1))).json()
+    counted = "检查焊盘数,".encode("gb18030")
+    body = api.upload(replace(file, data=file.data.replace(counted + b"3", counted + b"three"))).json()
     header, cell = (error["key"] for error in body["errors"])
     assert api.correct(body["id"], {cell: "-5"}).json()["remaining_errors"] == 2
-    api.correct(body["id"], {header: body["errors"][0]["value"].replace("2O26", "2026")})
+    api.correct(body["id"], {header: "3"})
     factory.publish()
     (error,) = api.errors(body["id"])
     assert (api.status(body["id"])["status"], error["code"]) == ("rejected", "OUT_OF_RANGE")

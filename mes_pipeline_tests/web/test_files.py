@@ -91,14 +91,14 @@ def test_lists_filter_and_page_without_a_gap_or_a_repeat(factory):
 
 def test_errors_page_and_download_as_a_spreadsheet_in_which_text_stays_text(factory):
     api = Api(factory)
-    file = spi.spi_file(AT, ["B1"], {f"R{n}": 123.5 for n in range(MAX_PROBLEMS + 5)})
-    file_id = api.id_of(replace(file, data=file.data.replace(b",123.5", b",=1+123.5")))
+    file = spi.spi_file(AT, ["B1"], {f"R{n}": 123 for n in range(MAX_PROBLEMS + 5)})
+    file_id = api.id_of(replace(file, data=file.data.replace(b",  123.0,", b",=1+123,")))
     found = list(pages(api, f"/files/{file_id}/errors", "errors", limit=90))
     assert [len(page) for page in found] == [90, 90, 20]
     assert len({error["key"] for page in found for error in page}) == MAX_PROBLEMS
 
     sheet = openpyxl.load_workbook(io.BytesIO(api.get(f"/files/{file_id}/errors.xlsx").content)).active
-    assert (sheet["D2"].value[:8], sheet["D2"].data_type) == ("=1+123.5", "s")
+    assert (sheet["D2"].value, sheet["D2"].data_type) == ("=1+123", "s")
     assert sheet.cell(MAX_PROBLEMS + 2, 1).value.startswith("5 more errors")
 
 
