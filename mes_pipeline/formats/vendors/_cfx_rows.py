@@ -13,7 +13,7 @@ from mes_pipeline.formats.vendors._units import converted
 from mes_pipeline.model.columns import Result
 from mes_pipeline.model.problems import Code
 
-RESULTS = _rows.PASS_OR_FAIL | dict.fromkeys(("error", "aborted"), "error")
+RESULTS = _rows.PASS_OR_FAIL | _rows.meaning("error", "error", "aborted")
 RESULTS |= {"warning": "warn", "skipped": None}
 _VERDICTS: dict[str, Result] = {
     "defectconfirmed": "fail",

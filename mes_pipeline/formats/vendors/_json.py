@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mes_pipeline.formats.reading import Reading
+from mes_pipeline.formats.vendors._rows import refuse_crowded
 from mes_pipeline.model.bounds import MAX_DEPTH
 from mes_pipeline.model.problems import Code
 
@@ -105,6 +106,7 @@ def _object_lines(reading: Reading, text: str) -> Iterator[int]:
 def documents(reading: Reading) -> list[Node]:
     """The file's reports: one object, a list of them, or one after another."""
     text = reading.text("utf-8")
+    refuse_crowded(reading, sum(map(text.count, "{[,")), "values")
     lines = _object_lines(reading, text)
     decoder = json.JSONDecoder(
         object_hook=lambda fields: Node(reading, fields, next(lines)),

@@ -19,7 +19,7 @@ _MAX_LENGTH = 4000
 def header(reading: Reading, names_row: Row, values_row: Row) -> dict[str, str]:
     """Values by upper-case name. The date and the result are recognised by their look, and anchor the others."""
     names = ",".join(names_row.cells).upper().replace(",", " ").split()
-    if missing := [name for name in ("DATE", "S.TIME", "RESULT") if name not in names]:
+    if missing := [name for name in ("BARCODE", "DATE", "S.TIME", "RESULT") if name not in names]:
         reading.stop(Code.MISSING_COLUMN, "the header lacks this field", names_row.line, missing[0])
     if len(names_row.cells) > 1:
         return dict(zip(map(str.upper, names_row.cells), values_row.cells, strict=False))

@@ -8,12 +8,15 @@ from typing import Any
 
 from mes_pipeline.formats.reading import Reading, table_of
 from mes_pipeline.model.columns import KINDS, MEASUREMENTS, RESULTS, Result
+from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Inspection
 
 Row = dict[str, Any]
+Words = dict[str, Result | None]
 
+MAX_PARTS = 2_000_000
 REAL_OUTPUT = "real machine output"
-PASS_OR_FAIL: dict[str, Result | None] = {"pass": "pass", "passed": "pass", "fail": "fail", "failed": "fail"}
+PASS_OR_FAIL: Words = {"pass": "pass", "passed": "pass", "fail": "fail", "failed": "fail"}
 
 # How C, .NET, Python and TestStand print a reading that is no number, and the i3070's mark for one out of range.
 _NOT_FINITE = frozenset(
@@ -24,6 +27,16 @@ _NOT_FINITE = frozenset(
 _SIDE = re.compile(r"[-_ .](?:(top|t)|bot|bottom|b)$", re.IGNORECASE)
 _CONTINUED = " … (continues in the raw file)"
 _MAX_PARENT_NAME = 300
+
+
+def meaning(result: Result | None, *words: str) -> Words:
+    return dict.fromkeys(words, result)
+
+
+def refuse_crowded(reading: Reading, parts: int, what: str) -> None:
+    """Each part of a tree costs far more memory than its few bytes in the file."""
+    if parts > MAX_PARTS:
+        reading.stop(Code.FILE_TOO_LARGE, f"the file has more than {MAX_PARTS:,} {what}", 1)
 
 
 def measured(reading: Reading, cell: str | None, line: int, column: str) -> tuple[float | None, str | None]:

@@ -11,6 +11,7 @@ from xml.parsers import expat
 import webencodings
 
 from mes_pipeline.formats.reading import Reading
+from mes_pipeline.formats.vendors._rows import refuse_crowded
 from mes_pipeline.model.bounds import MAX_DEPTH
 from mes_pipeline.model.problems import Code
 
@@ -51,6 +52,7 @@ def parse(reading: Reading, *roots: str) -> Node:
     if not webencodings.lookup(encoding):
         reading.stop(Code.WRONG_ENCODING, f'the file declares the unknown encoding "{encoding}"', 1)
     text = reading.text(encoding)
+    refuse_crowded(reading, text.count("<") + text.count("="), "tags and attributes")
     body = text.lstrip()
     first_line = text.count("\n", 0, len(text) - len(body))
     builder, parser, depth = TreeBuilder(Node), expat.ParserCreate(), 0

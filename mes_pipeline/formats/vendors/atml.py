@@ -14,18 +14,18 @@ from mes_pipeline.model.columns import Result
 from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Board, Inspection
 
-_FINISHED: dict[str, Result | None] = {"passed": "pass", "failed": "fail"}
-_STOPPED: dict[str, Result | None] = dict.fromkeys(("aborted", "error", "terminated"), "error")
+_FINISHED: _rows.Words = {"passed": "pass", "failed": "fail"}
+_STOPPED = _rows.meaning("error", "aborted", "error", "terminated")
 _UNJUDGED = ("done", "skipped", "notstarted", "running", "userdefined", "unknown")
-_STEP_WORDS = _FINISHED | _STOPPED | dict.fromkeys((*_UNJUDGED, ""))
-_UNIT_WORDS = _FINISHED | _STOPPED | dict.fromkeys(_UNJUDGED, "error")
+_STEP_WORDS = _FINISHED | _STOPPED | _rows.meaning(None, *_UNJUDGED, "")
+_UNIT_WORDS = _FINISHED | _STOPPED | _rows.meaning("error", *_UNJUDGED)
 _NUMERIC = re.compile("double|float|integer|long|number|hexadecimal|octal|binary", re.IGNORECASE)
 _RADIX = re.compile(r"0x[0-9a-f]{1,16}|0b[01]{1,64}", re.IGNORECASE)
 _CALLER = re.compile(r"SequenceCallStepName\s*=\s*'(.*)'")
 _STEPS = ("TestGroup", "Test", "SessionAction")
 
 
-def _outcome(reading: Reading, node: _xml.Node, words: dict[str, Result | None]) -> tuple[Result | None, str | None]:
+def _outcome(reading: Reading, node: _xml.Node, words: _rows.Words) -> tuple[Result | None, str | None]:
     """TestStand's own status is the qualifier, where ATML has no word for it: a skipped step can be `Aborted`."""
     outcome = node.child("ActionOutcome" if node.tag == "SessionAction" else "Outcome")
     word, qualifier = outcome.word("value"), outcome.word("qualifier")
@@ -111,9 +111,11 @@ class _Unit:
                 own = result, word
             full_name = name if label in ("Numeric", "String") else _rows.path(name, label)
             data = list(_data(self.reading, measurement.child("TestData"), full_name))
-            for row in data or [{"file_line": measurement.line, "name": full_name}]:
-                limits = _limits(self.reading, measurement, row.get("unit")) if limited else {}
-                self.rows.append(row | common | limits | {"result": own[0], "machine_result": own[1]})
+            data = data or [{"file_line": measurement.line, "name": full_name}]
+            unit = data[0].get("unit")
+            limits = _limits(self.reading, measurement, unit) if limited else {}
+            call = common | {"result": own[0], "machine_result": own[1]}
+            self.rows += (row | call | (limits if row.get("unit") == unit else {}) for row in data)
         self.read(step, name)
         if _rows.unexplained(result, self.rows, start) or (step.tag == "Test" and len(self.rows) == start):
             notes = (*step.each("Events/Event/Message"), *step.each("Data/Collection/Item[@name='ReportText']//Value"))

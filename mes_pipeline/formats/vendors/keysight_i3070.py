@@ -60,6 +60,7 @@ class _Record(NamedTuple):
 def _records(reading: Reading) -> list[_Record]:
     refuse_utf8(reading, "windows-1252")
     text = reading.text("windows-1252")
+    _rows.refuse_crowded(reading, text.count("{"), "records")
     top = _Record([], 1, [])
     opened, line, counted, at = [top], 1, 0, 0
     while found := _BRACE.search(text, at):
@@ -220,13 +221,17 @@ def _board(reading: Reading, batch: _Record, test: _Record) -> Iterator[Inspecti
 
 
 def _boards(reading: Reading, records: list[_Record], batch: _Record) -> Iterator[tuple[_Record, _Record]]:
+    flat = None
     for record in records:
         kind = record.fields[0]
         if kind == "@BTEST":
+            flat = None if record.children else record
             yield batch, record
         elif kind == "@BATCH":
-            batch = record
+            batch, flat = record, None
             yield from _boards(reading, record.children, batch)
+        elif flat:  # A log that closes each @BTEST at once, and lists its tests after it.
+            flat.children.append(record)
         elif record.children or kind.startswith("@A-") or kind in _TESTS:
             reading.error(Code.MALFORMED, "this record is outside any board test (@BTEST)", record.line, kind[:60])
         elif not record.is_note():

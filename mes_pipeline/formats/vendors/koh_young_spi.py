@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -55,20 +56,23 @@ _CALLS = {"w.": "warn", "e.": "fail"}
 _TIMES = ("%m/%d/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p")
 _COMPONENT = pc.ExtractRegexOptions(r"^(?:(?P<program_block>[0-9]+):)?(?P<component>(?s:.*))$")
 _NO_TEXT = pa.scalar(None, pa.string())
-_MAX_ROWS_ABOVE = 20
+_MAX_TITLE_ROWS = 20
 
 
 def _top(sheet: Sheet) -> tuple[dict[str, str], int, Row]:
     """The header's fields, their line, and the table's headings."""
     reading, rows = sheet.reading, sheet.rows()
-    for _, names in zip(range(_MAX_ROWS_ABOVE), rows, strict=False):
-        if "BARCODE" in " ".join(names.cells).upper().split():
+    for names in islice(rows, _MAX_TITLE_ROWS):
+        if len({"BARCODE", "DATE", "S.TIME"}.intersection(" ".join(names.cells).upper().split())) > 1:
             break
     else:
         reading.stop(Code.MALFORMED, "this is not a Koh Young report: no header line names BARCODE", 1)
-    values, headings = next(rows, None), next(rows, None)
-    if not values or not headings:
-        reading.stop(Code.CUT_OFF, "the file ends before its table of pads", (values or names).line)
+    values = next(rows, names)
+    for headings in islice(rows, _MAX_TITLE_ROWS):
+        if sum(plain(cell) in _COLUMNS for cell in headings.cells) > 1:
+            break
+    else:
+        reading.stop(Code.MISSING_COLUMN, "no row below the header holds the table's headings", values.line, "Result")
     fields = header(reading, names, values)
     for name in [name for name in fields if " " not in name and name not in KNOWN]:
         reading.warn(Code.UNKNOWN_COLUMN, "this header field is not known", names.line, name)

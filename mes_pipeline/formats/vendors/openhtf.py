@@ -14,8 +14,8 @@ from mes_pipeline.model.columns import Result
 from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Board, Inspection
 
-_OUTCOMES = _rows.PASS_OR_FAIL | dict.fromkeys(("error", "timeout", "aborted"), "error")
-_STEP_OUTCOMES = _OUTCOMES | dict.fromkeys(("unset", "partially_set", "skip", "skipped", ""))
+_OUTCOMES = _rows.PASS_OR_FAIL | _rows.meaning("error", "error", "timeout", "aborted")
+_STEP_OUTCOMES = _OUTCOMES | _rows.meaning(None, "unset", "partially_set", "skip", "skipped", "")
 
 # Limits exist only as the text of a validator.
 _N = r"[+-]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?"
@@ -62,7 +62,9 @@ def _outcome(reading: Reading, node: _json.Node) -> Row:
 def _measurement(reading: Reading, node: _json.Node) -> Row:
     row = _outcome(reading, node) | _limits(node)
     value = node.fields.get("measured_value")
-    if isinstance(value, _json.Number):
+    # An instrument's reply may be kept as text, and still be judged as a number.
+    judged = (row["low"], row["high"]) != (None, None) and isinstance(value, str) and re.fullmatch(_N, value.strip())
+    if judged or isinstance(value, _json.Number):
         row["value"], row["text"] = _rows.measured(reading, *node.cell("measured_value"))
     elif isinstance(value, list | _json.Node):
         row["text"] = _rows.message(node.printed("measured_value"))
@@ -94,7 +96,8 @@ def _steps(reading: Reading, record: _json.Node) -> list[Row]:
 def _started(reading: Reading, record: _json.Node) -> datetime | None:
     cell, line, column = record.cell("start_time_millis")
     errors, millis = reading.error_total, reading.number(cell, line, column)
-    if millis is not None and 0 < millis < 1e14:
+    # Anything smaller is in seconds, and would date the test to 1970.
+    if millis is not None and 1e11 < millis < 1e14:
         return (datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=millis)).astimezone(reading.zone)
     if reading.error_total == errors:
         reading.error(Code.NOT_A_TIME, f'"{cell or ""}" is not a time in milliseconds since 1970', line, column, cell)

@@ -11,9 +11,9 @@ from mes_pipeline.formats.vendors import _rows
 from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Board, Inspection
 
-_OUTCOMES = _rows.PASS_OR_FAIL | dict.fromkeys(("abort", "aborted", "interrupted", "error"), "error")
-_RESULTS = _OUTCOMES | dict.fromkeys(("fail(+)", "fail(-)", "fail(+/-)"), "fail")
-_RESULTS |= dict.fromkeys(("none", "skip", "skipped"))
+_OUTCOMES = _rows.PASS_OR_FAIL | _rows.meaning("error", "abort", "aborted", "interrupted", "error")
+_RESULTS = _OUTCOMES | _rows.meaning("fail", "fail(+)", "fail(-)", "fail(+/-)")
+_RESULTS |= _rows.meaning(None, "none", "skip", "skipped")
 _DATE_ORDERS = {"mmdd": ("%m/%d/%Y %H:%M:%S",), "ddmm": ("%d/%m/%Y %H:%M:%S",)}
 _WHOLE_TIME = re.compile(r"[0-9]:[0-9][0-9]:[0-9][0-9]")
 _TEST_CELLS = 12
@@ -30,6 +30,7 @@ class _Run:
 def _step(reading: Reading, row: Row) -> _rows.Row:
     """`ANL;site;part;task;step;description;;result;value;low;high;unit;test points;number`"""
     cells, line = row.cells + [""] * (_TEST_CELLS + 1 - len(row.cells)), row.line
+    text: str | None
     if cells[8].casefold() == "automatic":
         # A shorts or floating test. It has no value, and where a limit would be it repeats its test number.
         value, text, cells[9], cells[10] = None, cells[8], "", ""

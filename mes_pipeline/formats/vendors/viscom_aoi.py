@@ -126,7 +126,7 @@ class _Panel:
             name, threshold, cell = value.get("Name", ""), value.get("Threshold"), value.word("Value")
             if cell is None and not threshold:
                 continue
-            row = {
+            row: Row = {
                 "file_line": value.line,
                 "position": place.get("position"),
                 "name": step if name == "Value" else _rows.path(step, name),

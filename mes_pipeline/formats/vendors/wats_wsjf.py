@@ -11,8 +11,8 @@ from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Board, Inspection
 
 _OUTCOMES: dict[str, Result | None] = {"p": "pass", "f": "fail"}
-_OUTCOMES |= _rows.PASS_OR_FAIL | dict.fromkeys(("e", "error", "t", "terminated"), "error")
-_STATUSES = _OUTCOMES | dict.fromkeys(("d", "done", "s", "skipped", ""))
+_OUTCOMES |= _rows.PASS_OR_FAIL | _rows.meaning("error", "e", "error", "t", "terminated")
+_STATUSES = _OUTCOMES | _rows.meaning(None, "d", "done", "s", "skipped", "")
 
 
 def _limits(reading: Reading, node: _json.Node) -> Row:
@@ -27,7 +27,9 @@ def _limits(reading: Reading, node: _json.Node) -> Row:
         return _rows.compared([(operator, second if first is None else first)])
     if operator != "LOG":
         reading.warn(Code.UNKNOWN_WORD, f'the comparison "{operator[:20]}" is not known', node.line, "compOp")
-    return {"extra": _rows.extra_of({"compOp": operator, "lowLimit": first, "highLimit": second})} if first else {}
+    if first is None and second is None:
+        return {}
+    return {"extra": _rows.extra_of({"compOp": operator, "lowLimit": first, "highLimit": second})}
 
 
 def _measurements(reading: Reading, step: _json.Node) -> Iterator[tuple[_json.Node, Row]]:
@@ -43,7 +45,7 @@ def _measurements(reading: Reading, step: _json.Node) -> Iterator[tuple[_json.No
 
 def _step(reading: Reading, step: _json.Node, name: str | None, rows: list[Row]) -> None:
     start, result = len(rows), reading.result(*step.cell("status"), _STATUSES)
-    own = {
+    own: Row = {
         "file_line": step.line,
         "name": name or step.word("name"),
         "step_type": step.word("stepType"),

@@ -73,3 +73,8 @@ def test_a_bad_number_in_one_line_of_json_is_named_by_its_path_and_can_be_correc
     (error,) = read(REXROTH, data).errors
     assert (error.code, error.column) == ("NOT_A_NUMBER", "tightening steps[0].tightening functions[1].act")
     assert step(read(REXROTH, data, {error.key: "0.62"}), "Run down/Time")["value"] == 0.62
+
+
+@pytest.mark.parametrize(("case", "part"), [(SAKI, b"<a/>"), (OPENHTF, b"{},"), (I3070, b"{}")])
+def test_a_file_of_millions_of_parts_is_refused(case, part):
+    assert errors(read(case, part * 2_000_001)) == [("FILE_TOO_LARGE", 1)]

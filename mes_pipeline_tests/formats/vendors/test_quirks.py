@@ -121,3 +121,22 @@ def test_viscom_calls_that_nobody_has_reviewed_have_no_verdict():
     (inspection,) = report.inspections
     assert (inspection.result, inspection.verdict) == ("fail", None)
     assert "verdict" not in rows(inspection, "components")[0]
+
+
+def test_i3070_tests_may_follow_their_board_record():
+    log = b"{@BATCH|PUMP}\n{@BTEST|B1|00|261201083000}\n{@BLOCK|r1|00{@A-RES|0|+4.7E+03}}\n{@BTEST|B2|00|261201083100}"
+    assert [len(rows(board)) for board in read(I3070, log).inspections] == [1, 0]
+
+
+def test_an_openhtf_time_in_seconds_is_an_error():
+    assert errors(edited(OPENHTF, (b"1796115600250", b"1796115600"))) == [("NOT_A_TIME", 1)]
+
+
+def test_openhtf_text_is_a_number_only_where_it_has_numeric_limits():
+    report = edited(OPENHTF, (b"31.5", b'"31.5"'))
+    assert (step(report, "temperature")["value"], step(report, "firmware").get("value")) == (31.5, None)
+
+
+def test_cfx_prefixes_are_si_before_any_unit():
+    report = edited(CFX, (b'"Ohm"', b'"kHz"'), (b'"kOhm"', b'"MHz"'))
+    assert step(report, "R14 resistance")["high"] == 4935

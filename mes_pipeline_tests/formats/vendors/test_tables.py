@@ -90,3 +90,8 @@ def test_a_failed_koh_young_panel_with_only_good_pads_gets_a_warning():
 def test_spea_barcodes_pair_with_their_sites(serials, panel, barcodes):
     (run,) = edited(TWO_SITES, (b"SN;PC2648000131;NOREAD", serials)).inspections
     assert (run.panel_barcode, run.boards) == (panel, (Board(1, barcodes[0], "pass"), Board(2, barcodes[1], "fail")))
+
+
+def test_titles_above_the_koh_young_header_and_table_are_passed_over():
+    report = edited(KOH_YOUNG, (b"   ", b"Pads by barcode\r\n"), (b"Component ID", b"Pads,,\r\n,,\r\nComponent ID"))
+    assert [row["file_line"] for row in rows(report.inspections[0], "pads")] == [7, 8, 9, 10]
