@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import threading
+import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -101,9 +102,10 @@ def isolated(files: Sequence[File], work: Callable[[Sequence[File]], T], give_up
             raise
         except (MesError, ReaderCrashed) as error:
             why = str(error)
-        except Exception as error:  # Its message could hold anything, so users get only its kind.
+        except Exception as error:  # Its message could hold anything, so it is neither shown nor logged.
             why = f"the pipeline failed on this file with {type(error).__name__}"
-            _log.warning("%d files failed with %s", len(files), type(error).__name__, exc_info=len(files) == 1)
+            frames = "".join(traceback.format_tb(error.__traceback__)) if len(files) == 1 else ""
+            _log.warning("%d files failed with %s\n%s", len(files), type(error).__name__, frames)
     if len(files) == 1:
         return [give_up(files[0], why)]
     half = len(files) // 2

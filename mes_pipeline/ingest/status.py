@@ -9,6 +9,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from mes_pipeline.model.access import Action, Caller
+from mes_pipeline.model.bounds import MAX_PATH_BYTES
 from mes_pipeline.model.files import ITEMS, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import NotFound, Problem, Refused, shorten
@@ -132,14 +133,14 @@ class Filter:
         if caller.sources is not None:
             found.append(ledger.c.source.in_(caller.sources))
         if self.sources:
-            found.append(ledger.c.source.in_(self.sources))
+            found.append(ledger.c.source.in_([shorten(source, 100) for source in self.sources]))
         if self.stations:
             found.append(ledger.c.source.in_(plant.sources_at(*self.stations)))
         if self.statuses:  # The first condition lets MySQL use its index.
             stored = {*self.statuses, *([Status.PROCESSING] if Status.RECEIVED in self.statuses else [])}
             found += [ledger.c.status.in_(stored), _STATUS.in_(self.statuses)]
         if self.name:
-            found.append(ledger.c.path.icontains(self.name, autoescape=True))
+            found.append(ledger.c.path.icontains(shorten(self.name, MAX_PATH_BYTES), autoescape=True))
         if self.path:
             found.append(ledger.c.path == self.path)
         if self.since:

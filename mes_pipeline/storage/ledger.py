@@ -24,7 +24,9 @@ _READY = (ledger.c.status == Status.RECEIVED) & ledger.c.raw_key.is_not(None)
 def announce(connection: sa.Connection, file: "RawFile", traceparent: str | None = None) -> None:
     """Enter a file that is in the landing bucket so far. Its day and arrival are settled when it is registered."""
     row = asdict(file) | {"status": Status.RECEIVED.value, "traceparent": traceparent}
-    connection.execute(insert(ledger).on_duplicate_key_update(id=ledger.c.id), row)
+    statement = insert(ledger)
+    first_trace = sa.func.coalesce(ledger.c.traceparent, statement.inserted.traceparent)
+    connection.execute(statement.on_duplicate_key_update(traceparent=first_trace), row)
 
 
 def get(connection: sa.Connection, file_id: str, *, lock: bool = False) -> File | None:

@@ -1,7 +1,6 @@
 """Which token may do what, and how a browser signs in."""
 
 import logging
-import re
 
 from mes_pipeline.simulator import spi
 from mes_pipeline.storage import tokens
@@ -9,15 +8,20 @@ from mes_pipeline.web.signin import signin_link
 from mes_pipeline_tests.web.client import Api, bearer, refusal, report
 
 NEEDS = {
-    "POST /sources/{source}/files": "upload",
-    "POST /sources/{source}/files/known": "upload",
-    "POST /sources/{source}/heartbeat": "upload",
-    "POST /files/retry": "correct",
-    "POST /files/{id}/retry": "correct",
-    "POST /files/{id}/retry-errors": "correct",
-    "POST /files/{id}/cancel": "correct",
+    "POST /sources/{source}/files": {"upload"},
+    "POST /sources/{source}/files/known": {"upload"},
+    "POST /sources/{source}/heartbeat": {"upload"},
+    "POST /files/retry": {"correct"},
+    "POST /files/{id}/retry": {"correct"},
+    "POST /files/{id}/retry-errors": {"correct"},
+    "POST /files/{id}/cancel": {"correct"},
+    "PUT /spc/baseline": {"read", "correct"},
+    "DELETE /spc/baseline": {"correct"},
+    "POST /exports": {"read"},
+    "POST /items/imports": {"read", "upload"},
 }
 """Every GET needs `read`. A new route that changes something must be entered here."""
+SCOPES = ("upload", "read", "correct", "upload read", "read correct", "admin")
 OURS = {"Origin": "http://testserver"}
 
 
@@ -32,26 +36,27 @@ def routes(api):
 
 
 def call(api, method, route, file_id, headers):
-    url = re.sub(r"\{.*?\}", "B00000", route.replace("{source}", "line1-spi").replace("{id}", file_id))
+    url = route.format(source="line1-spi", id=file_id, file_id=file_id, barcode="B00000", kind="csv")
     body = {"corrections": [{"key": "k", "value": "1"}], "reason": "r"} if route.endswith("-errors") else {}
-    return api.request(method, url, headers=headers, json=body if method == "POST" else None)
+    query = {"program": "SIM100-T", "name": "U7"} if route == "/spc/baseline" else {}
+    return api.request(method, url, params=query, headers=headers, json=body if method == "POST" else None)
 
 
 def test_every_route_admits_the_tokens_with_its_action_and_no_other(factory):
     api = Api(factory)
     file_id = api.id_of(spi.spoil(report()))
-    holders = {action: bearer(factory, f"{action}s", action) for action in ("upload", "read", "correct", "admin")}
+    holders = {scope: bearer(factory, f"may {scope}", *scope.split()) for scope in SCOPES}
     strangers = [{"Authorization": ""}, {"Authorization": "Bearer mes_guess"}, bearer(factory, "gone", "admin")]
     tokens.revoke(factory.store, "gone")
     assert NEEDS.keys() <= {" ".join(route) for route in routes(api)}
     for method, route in routes(api):
-        needed = "read" if method == "GET" else NEEDS[f"{method} {route}"]
+        needed = {"read"} if method == "GET" else NEEDS[f"{method} {route}"]
         for headers in strangers:
             assert refusal(call(api, method, route, file_id, headers)) == (401, "UNAUTHORIZED"), route
-        for action, headers in holders.items():
+        for scope, headers in holders.items():
             status = call(api, method, route, file_id, headers).status_code
-            assert status not in (401, 500), (route, action)
-            assert (status != 403) == (action in (needed, "admin")), (route, action)
+            assert status not in (401, 500), (route, scope)
+            assert (status != 403) == (scope == "admin" or needed <= set(scope.split())), (route, scope)
 
 
 def test_a_token_of_another_source_learns_nothing_of_a_file_and_cannot_touch_it(factory):

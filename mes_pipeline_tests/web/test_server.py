@@ -3,11 +3,10 @@
 import functools
 import http.client
 import os
-import socket
 import re
+import socket
 import subprocess
 import sys
-from dataclasses import replace
 
 import httpx
 import hypothesis
@@ -46,7 +45,10 @@ def test_a_body_that_is_too_large_or_has_no_token_is_refused_before_it_is_read(f
             connection.request("POST", UPLOAD, headers=headers | {"Content-Length": str(length)})
             assert connection.getresponse().status == status
             connection.close()
-        assert refusal(httpx.post(url + UPLOAD, headers=signed, content=endless(), timeout=60)) == (413, "FILE_TOO_LARGE")
+        assert refusal(httpx.post(url + UPLOAD, headers=signed, content=endless(), timeout=60)) == (
+            413,
+            "FILE_TOO_LARGE",
+        )
     assert factory.store.buckets.landing_entries() == []
 
 
@@ -63,7 +65,9 @@ def test_the_app_is_live_but_not_ready_while_a_server_is_away(factory, server):
         closed.bind(("127.0.0.1", 0))
         port = str(closed.getsockname()[1])
         away = re.sub(r"(?<=127\.0\.0\.1:)\d+", port, getattr(factory.store.settings, server))
-        client = TestClient(create_app(open_store(factory.store.settings.model_copy(update={server: away})), factory.plant))
+        client = TestClient(
+            create_app(open_store(factory.store.settings.model_copy(update={server: away})), factory.plant)
+        )
         answer = client.get("/health/ready")
     assert (client.get("/health/live").status_code, refusal(answer)) == (200, (503, "UNAVAILABLE"))
     assert not re.search(rf"127\.0|{port}", answer.text)
@@ -112,7 +116,11 @@ def test_with_no_endpoint_a_step_imports_nothing_of_opentelemetry():
 def test_generated_requests_meet_no_server_error_and_get_the_documented_answers(factory):
     """FUZZ_EXAMPLES=200 searches harder."""
     api = Api(factory)
-    real = {"source": ["line1-spi"], "id": [api.id_of(report()), api.id_of(spi.spoil(report(1)))], "barcode": ["B00000"]}
+    real = {
+        "source": ["line1-spi"],
+        "id": [api.id_of(report()), api.id_of(spi.spoil(report(1)))],
+        "barcode": ["B00000"],
+    }
     factory.publish()
     checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
     examples = int(os.environ.get("FUZZ_EXAMPLES", 12))
@@ -120,12 +128,37 @@ def test_generated_requests_meet_no_server_error_and_get_the_documented_answers(
         for found in schemathesis.openapi.from_url(f"{url}/openapi.json").get_all_operations():
             modes = [found.ok().as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
-            @hypothesis.settings(max_examples=examples, deadline=None, derandomize=True, database=None, suppress_health_check=list(hypothesis.HealthCheck), phases=["generate"])
+            @hypothesis.settings(
+                max_examples=examples,
+                deadline=None,
+                derandomize=True,
+                database=None,
+                suppress_health_check=list(hypothesis.HealthCheck),
+                phases=["generate"],
+            )
             @hypothesis.given(st.one_of(modes), st.integers(0, 3))
             def send(case, pick):
                 # A made-up id or source would end most requests at a 404.
                 for name in real.keys() & (case.path_parameters or {}) if pick else ():
                     case.path_parameters[name] = real[name][pick % len(real[name])]
-                case.call_and_validate(headers={"Authorization": api.headers["Authorization"]}, checks=checks, timeout=120)
+                case.call_and_validate(
+                    headers={"Authorization": api.headers["Authorization"]}, checks=checks, timeout=120
+                )
 
             send()
+
+
+def test_json_that_no_client_should_send_is_refused_or_harmless(factory):
+    api = Api(factory)
+    file_id, half = api.id_of(spi.spoil(report())), r'"\ud800"'
+    sent = {
+        "/files/retry": [f'{{"source": [{half}]}}', f'{{"station": [{half}]}}', f"{{{half}: 1}}", "[" * 100_000],
+        f"/files/{file_id}/cancel": [f'{{"reason": {half}}}'],
+        f"/files/{file_id}/retry-errors": [f'{{"reason": "r", "corrections": [{{"key": {half}, "value": {half}}}]}}'],
+        "/sources/line1-spi/files/known": [f'{{"files": [{{"path": {half}, "sha256": "{"0" * 64}"}}]}}'],
+        "/sources/line1-spi/heartbeat": [f'{{"backlog": 1, "host": {half}}}', f'{{"backlog": {"9" * 5000}}}'],
+    }
+    for url, bodies in sent.items():
+        for body in bodies:
+            assert api.post(url, content=body, headers={"Content-Type": "application/json"}).status_code < 500, body
+    assert api.status(file_id)["status"] == "rejected"

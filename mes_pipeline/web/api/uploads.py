@@ -67,7 +67,7 @@ _FORM: dict[str, Any] = {
     "required": ["file"],
     "properties": {
         "file": {"type": "string", "format": "binary"},
-        "path": {"type": "string", "description": "Within the source, with forward slashes. Default: the file's name."},
+        "path": {"type": "string", "default": "", "description": "Within the source. If empty, the file's name."},
     },
 }
 
