@@ -41,16 +41,27 @@ def _recent(kind: str, rows: int) -> deque[Layout]:
     return deque(maxlen=8)
 
 
+def _digest(kind: Kind, arrays: dict[str, pa.Array], rows: int) -> str:
+    """Of the values alone, however they lie in memory, and equal wherever `Table.equals` holds."""
+    digest = hashlib.sha256(json.dumps([kind.name, rows, list(arrays)]).encode())
+    for cells in arrays.values():
+        if cells.type == pa.string():
+            digest.update(json.dumps(cells.to_pylist()).encode())
+        else:
+            digest.update(cells.is_valid().to_numpy(zero_copy_only=False).tobytes())
+            digest.update((cells.fill_null(0).to_numpy() + 0.0).astype("<f8").tobytes())  # Adding turns -0 into 0.
+    return digest.hexdigest()[:32]
+
+
 def _layout(kind: Kind, table: pa.Table, rows: int) -> Layout:
-    # Comparing with a known layout is a hundred times cheaper than hashing one.
+    # Comparing with a known layout is far cheaper than hashing one.
     recent = _recent(kind.name, rows)
     for layout in tuple(recent):
         if layout.table.equals(table):
             return layout
-    cells = table.to_pydict()
-    digest = hashlib.sha256(json.dumps([kind.name, rows, cells]).encode()).hexdigest()[:32]
-    # Rebuilt from its cells, so that a remembered layout keeps none of the file's buffers alive.
-    layout = Layout(kind, digest, pa.table(cells, schema=table.schema), rows)
+    # Copied, so that a remembered layout keeps none of the file's buffers alive.
+    arrays = {name: pa.concat_arrays(table[name].chunks) for name in table.schema.names}
+    layout = Layout(kind, _digest(kind, arrays, rows), pa.table(arrays, schema=table.schema), rows)
     recent.appendleft(layout)
     with suppress(IndexError):  # Another thread may be trimming too.
         while len(recent) > 1 and len(recent) * layout.table.nbytes > _MAX_REMEMBERED_BYTES:

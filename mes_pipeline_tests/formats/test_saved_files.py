@@ -92,6 +92,12 @@ def test_what_is_ambiguous_or_destroyed_is_refused_with_the_cause(old, new, code
     assert (error.code, cause in error.message) == (code, True)
 
 
+def test_a_remark_beside_a_barcode_never_becomes_part_of_it():
+    good = sample("fct-table")
+    assert good.edited("HX20931", "HX20931;;;retest").inspections() == good.inspections()
+    assert sample("hipot-block").edited("PS88014", "PS88014\tretest").errors()[0][:3] == (Code.AMBIGUOUS, 3, "S/N")
+
+
 def test_a_point_among_decimal_commas_is_not_taken_for_either_mark():
     saved = WAYS["semicolons and decimal commas"](sample("fct-table")).edited("31,125", "31.125")
     assert saved.errors() == [(Code.AMBIGUOUS, 14, "Value", "31.125")]

@@ -45,14 +45,14 @@ def key_and_value(row: Row) -> tuple[str, str]:
     return key.rstrip(":： "), " ".join(rest)
 
 
-def _value(it: Declaration, reading: Reading, cell: Cell, row: Row) -> Cell:
+def _value(it: Declaration, reading: Reading, target: str, cell: Cell, row: Row) -> Cell:
     """In a `key,value` row, a cell beyond an empty one is a remark, but one right after the value may be its rest."""
     key, *rest = dropwhile(not_, row.cells)
-    if it.table.shape == "blocks" or _KEY_AND_VALUE.fullmatch(key):
+    if _KEY_AND_VALUE.fullmatch(key):
         return cell
-    cells = list(takewhile(bool, rest))
-    if len(cells) < 2:
-        return cell._replace(text="".join(cells))
+    cells = list(filter(None, rest) if it.table.shape == "blocks" else takewhile(bool, rest))
+    if len(cells) < 2 or target == "inspected_at":
+        return cell._replace(text=" ".join(cells))
     doubtful = " | ".join(cells)
 
     def parse(text: str) -> str:
@@ -115,7 +115,7 @@ def read_header(it: Declaration, reading: Reading, rows: list[Row]) -> Header:
             if place.cell and rows:
                 cells[target] = Cell(rows[-1].cell(place.cell - 1), rows[-1].line, target)
             elif found := _first(keyed, place.name):
-                cells[target] = found[0] if cells is header.extra else _value(it, reading, *found)
+                cells[target] = found[0] if cells is header.extra else _value(it, reading, target, *found)
             elif not place.optional:
                 cells[target] = _absent(reading, place.name[0] if place.name else target)
     header.line = min((cell.line for _, cells in sections for cell in cells.values() if cell.line), default=1)
