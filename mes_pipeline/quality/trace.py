@@ -68,6 +68,7 @@ class TracedInspection:
     position: int | None
     """The traced board's, as this machine numbers it."""
     file_id: str
+    ordinal: int
     path: str
     sha256: str
     arrived_at: datetime
@@ -197,6 +198,7 @@ def _described(
         "line",
         "station",
         "file_id",
+        "ordinal",
         *(c.name for c in file),
     )
     described = []

@@ -7,7 +7,7 @@ from fastapi_offline import FastAPIOffline
 
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.storage.store import Store
-from mes_pipeline.web import errors, health, signin_link
+from mes_pipeline.web import errors, health, pages, signin_link
 from mes_pipeline.web.api import corrections, files, items, quality, quality_exports, uploads
 from mes_pipeline.web.gate import Gate
 
@@ -41,4 +41,5 @@ def create_app(store: Store, plant: Plant) -> FastAPI:
     app.include_router(signin_link.router)
     for router in API_ROUTERS:
         app.include_router(router, prefix="/api/v1")
+    pages.install(app)
     return app
