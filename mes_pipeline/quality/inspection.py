@@ -43,7 +43,7 @@ def open_inspection(
     offset: int = 0,
     limit: int = 100,
 ) -> Opened:
-    """Failures first. `name` is any part of a component's or a step's. Unlike an id, the ordinal outlives a backfill."""
+    """Failures first. `name` is any part of a component's or a step's. An ordinal, unlike an id, survives backfills."""
     with store.snapshot() as connection:
         header = _header(connection, file_id, ordinal, allowed)
         on_panel = sa.select(*boards.c["position", "barcode", "result"]).where(boards.c.inspection_id == header.id)

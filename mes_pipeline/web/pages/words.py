@@ -4,8 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from mes_pipeline.model.columns import PADS
-from mes_pipeline.quality.filters import PAD_METRICS
+from mes_pipeline.model.columns import PAD_METRICS, PADS
 from mes_pipeline.quality.gaps import counted
 
 NOTHING = "–"

@@ -1,7 +1,7 @@
 // The pad map: a panel to scale, each pad coloured by its volume. Plain canvas, since a panel can hold 50,000 pads.
 // The scale is the same on every map, and runs from orange to blue so that it needs no red-green vision.
 const STOPS = [[50, [255, 110, 30]], [75, [250, 200, 110]], [100, [150, 178, 180]], [125, [110, 170, 255]], [150, [150, 110, 255]]];
-const MARGIN = 24;
+const MARGIN = 14;
 const MOST_LABELS = 8;
 
 function shade(volume) {
@@ -28,7 +28,7 @@ function paint(canvas, pads) {
   pen.scale(devicePixelRatio, devicePixelRatio);
   const x = pads.x_mm.map((mm) => width / 2 + (mm - left - across / 2) * scale);
   const y = pads.y_mm.map((mm) => height / 2 - (mm - bottom - up / 2) * scale);
-  const size = Math.min(Math.max(Math.sqrt((across * up * scale ** 2) / x.length) / 4, 2), 8);
+  const size = Math.min(Math.max(Math.sqrt((across * up * scale ** 2) / x.length) / 3.2, 2), 8);
   const dot = (n) => {
     pen.fillStyle = shade(pads.volume_pct[n]);
     pen.fillRect(x[n] - size / 2, y[n] - size / 2, size, size);
@@ -41,7 +41,7 @@ function paint(canvas, pads) {
     dot(n);
     if (pads.result[n] && pads.result[n] !== "pass") called.push(n);
   });
-  pen.font = "600 12px system-ui, sans-serif";
+  pen.font = `600 12px ${getComputedStyle(canvas).fontFamily}`;
   pen.lineJoin = "round";
   for (const n of called) {
     pen.globalAlpha = Math.max(strength(n), 0.6);
