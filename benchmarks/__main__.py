@@ -2,11 +2,12 @@
 
 from cyclopts import App
 
+from benchmarks.items import items
 from benchmarks.latency import latency
 from benchmarks.pipeline import day, growth, odd, small
 from benchmarks.upload import upload
 
-MEASURES = (day, small, odd, growth, latency, upload)
+MEASURES = (day, small, odd, growth, latency, upload, items)
 
 
 def _show(lines):

@@ -62,13 +62,15 @@ def contain(
 
 def _print_boards(found: containment.Containment, asked: ContainmentFilter) -> None:
     measured = [asked.metric] if asked.metric else []
+    tied = [name for name in ("product", "route") if any(getattr(each, name) for each in found.boards)]
     rows = (
         (
             f"{each.barcode or '(unread)'}{' (by its panel)' * (each.via == 'panel')}",
             *(each.matched_at, each.station, each.lot, *(each.value for _ in measured)),
             *(containment.shown(each.last.get(step)) for step in found.stations),
+            *(getattr(each, name) for name in tied),
         )
         for each in found.boards
     )
-    print_table(("barcode", "matched", "at", "lot", *measured, *found.stations), rows)
+    print_table(("barcode", "matched", "at", "lot", *measured, *found.stations, *tied), rows)
     say()

@@ -7,6 +7,7 @@ from mes_pipeline.model.columns import KINDS
 from mes_pipeline.model.plant import load_plant
 from mes_pipeline.quality import trace as tracing
 from mes_pipeline.quality.gaps import counted
+from mes_pipeline.quality.products import route_note
 from mes_pipeline.quality.search import search
 from mes_pipeline.quality.trace import Row, Trace, TracedInspection
 from mes_pipeline.storage.store import open_store
@@ -31,6 +32,8 @@ def trace(barcode: str, /, *, as_json: Json = False) -> None:
     if found.inspections:
         say(f"{found.barcode}: {counted(len(found.inspections), 'inspection')}, in {plant.timezone.key} time")
         kin = {"panel": found.panels, "siblings": found.siblings, "built into": found.parents, "boards": found.members}
+        kin["product"] = [f"{each.code} {each.name}" for each in found.products]
+        kin["route"] = [f"{' > '.join(each.route)}: {route_note(each)}" for each in found.products if each.route]
         for line in aligned((label, ", ".join(codes)) for label, codes in kin.items() if codes):
             say(f"  {line}")
         say()

@@ -29,7 +29,8 @@ def yields(*, given: _Options = None, as_json: Json = False) -> None:
     if as_json:
         print_json(vars(pareto) | vars(found))
         return
-    by = [name for name in ("day", "line", "program") if name in asked.by]
+    shown = {*asked.by, *("product" for row in found.rows if row.product)}
+    by = [name for name in ("day", "line", "product", "program") if name in shown]
 
     def keys(row: Any) -> list[Any]:
         return [getattr(row, name) for name in by]

@@ -32,7 +32,7 @@ def apply_plan(connection: sa.Connection, plan: Plan, file_id: str) -> None:
         for item, line in new
     )
     items.insert(connection, tables.master, rows)
-    links = ((program, item["id"]) for item, _ in new for program in item["programs"] or ())
+    links = ((program.lower(), program, item["id"]) for item, _ in new for program in item["programs"] or ())
     items.insert(connection, tables.programs, links)
     if plan.lines:
         _write_opening(connection, plan)

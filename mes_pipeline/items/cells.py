@@ -135,7 +135,7 @@ def _parts(cell: Cell, separators: str) -> list[str]:
 def _programs(cell: Cell) -> list[str] | None:
     """Commas part them only where nothing else does, since a program's name may hold one."""
     separators = "[;；؛|\n]" if re.search("[;；؛|\n]", shown(cell)) else "[,，、،]"
-    return sorted(_text(255, name) for name in _parts(cell, separators)) or None
+    return sorted({name.lower(): _text(255, name) for name in _parts(cell, separators)}.values()) or None
 
 
 def _route(stations: dict[str, str], cell: Cell) -> list[str] | None:

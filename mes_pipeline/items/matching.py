@@ -97,7 +97,7 @@ def _check_repeats(book: Workbook, column: str, rows: list[Row]) -> None:
 def _claims(values: Values | None, columns: Collection[str]) -> list[tuple[str, str]]:
     if not values:
         return []
-    claims = [("programs", program) for program in values["programs"] or ()]
+    claims = [("programs", program.lower()) for program in values["programs"] or ()]
     return claims + [(column, values[column]) for column in columns if values[column]]
 
 
@@ -116,7 +116,7 @@ def check_unique(connection: sa.Connection, book: Workbook, entries: list[Entry]
 
     holders = {}
     for name in (*columns, "programs"):
-        column = programs.c.program if name == "programs" else master.c[name]
+        column = programs.c.folded if name == "programs" else master.c[name]
         query = sa.select(column, master.c.code.label("holder"))
         query = query.where(programs.c.item_id == master.c.id) if name == "programs" else query
         keys = [value for kind, value in wanted if kind == name]

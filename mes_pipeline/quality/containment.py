@@ -13,7 +13,7 @@ from mes_pipeline.model.columns import KINDS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.spreadsheets import Kind, spreadsheet
 from mes_pipeline.quality import gaps
-from mes_pipeline.quality.filters import BadQuestion, ContainmentFilter, loosely
+from mes_pipeline.quality.filters import BadQuestion, ContainmentFilter, loosely, programs_of
 from mes_pipeline.quality.gaps import Gap, counted
 from mes_pipeline.quality.history import (
     Allowed,
@@ -28,6 +28,7 @@ from mes_pipeline.quality.history import (
     step_name,
     worst,
 )
+from mes_pipeline.quality.products import Products, check_product, route_note
 from mes_pipeline.storage.cells import layout_columns
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.inspections import PUBLISHED, VALUES, boards, headers
@@ -67,6 +68,9 @@ class ContainedBoard:
     """The matching value that lies furthest from the bound."""
     last: dict[str, LastResult]
     """By station and side."""
+    product: str | None = None
+    route: str | None = None
+    """`passed`, or the required stations that it failed or skipped. None if no route is known."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,7 @@ def contain(
     offset: int = 0,
 ) -> Containment:
     if not asked.model_dump(include=set(ContainmentFilter.model_fields), exclude_none=True):
-        raise BadQuestion("Say which boards: by lot, program, machine, line, time, result or measurement.")
+        raise BadQuestion("Say which boards: by lot, product, program, machine, line, time, result or measurement.")
     with store.snapshot() as connection:
         which = _clauses(connection, plant, asked, allowed)
         hits = None
@@ -108,11 +112,15 @@ def contain(
             )
         matching = sorted(load(connection, ids).values(), key=lambda seen: seen.order)
         found = _boards(connection, plant, asked, allowed, matching, hits)
+        products, unjudged = Products(connection, plant, allowed), []
+        if asked.route:
+            found, unjudged = _off_route(connection, products, asked.route, found, allowed)
         page = found[offset:][:limit]
         known = Histories(connection, {code for each in page if (code := each.barcode or each.panel_barcode)}, allowed)
+        page = [_with_product(products, known, each) for each in page]
         by_id = {seen.header.id: seen for seen in matching}
         page = [replace(each, last=last_results(plant, _sightings(known, each, by_id))) for each in page]
-        missing = gaps.for_period(connection, store, plant, asked.window(plant)[0], allowed)
+        missing = unjudged + gaps.for_period(connection, store, plant, asked.window(plant)[0], allowed)
     if unread := sum(each.barcode is None for each in found):
         missing.insert(
             0, Gap("unread_barcodes", f"{counted(unread, 'matching board')} had no readable barcode.", count=unread)
@@ -124,14 +132,39 @@ def contain(
     return Containment(page, stations, len(found), unread, missing + gaps.limited(allowed))
 
 
+def _with_product(products: Products, known: Histories, board: ContainedBoard) -> ContainedBoard:
+    its = products.of(known, board.barcode) if board.barcode else []
+    code = ", ".join(each.code for each in its) or products.code(board.program)
+    return replace(board, product=code, route="; ".join(filter(None, map(route_note, its))) or None)
+
+
+def _off_route(
+    connection: sa.Connection, products: Products, fault: str, found: list[ContainedBoard], allowed: Allowed
+) -> tuple[list[ContainedBoard], list[Gap]]:
+    known = Histories(connection, {each.barcode for each in found if each.barcode}, allowed)
+    off, unjudged = [], 0
+    for board in found:
+        routed = [each for each in products.of(known, board.barcode) if each.route] if board.barcode else []
+        unjudged += not routed
+        if any((each.failed and fault != "skipped") or (each.skipped and fault != "failed") for each in routed):
+            off.append(board)
+    message = f"Left out: {counted(unjudged, 'matching board')} with no readable barcode or no known route."
+    return off, [Gap("no_route", message, count=unjudged)] if unjudged else []
+
+
 def _clauses(
     connection: sa.Connection, plant: Plant, asked: ContainmentFilter, allowed: Allowed
 ) -> list[sa.ColumnElement[bool]]:
+    check_product(connection, asked.product)
     which = [headers.c.state == PUBLISHED, *asked.where(headers, allowed)]
     for column, value in ((headers.c.lot, asked.lot), (headers.c.program, asked.program)):
         if value:  # Its spellings are found in the index, which a comparison in any case could not use.
             every = sa.select(column).distinct().subquery()
             which.append(column.in_(connection.scalars(sa.select(every).where(loosely(every.c[0]) == value)).all()))
+    if asked.product:
+        every = sa.select(headers.c.program).distinct().subquery()
+        its = sa.select(every).where(sa.func.lower(every.c.program).in_(programs_of(asked.product)))
+        which.append(headers.c.program.in_(connection.scalars(its).all()))
     if asked.machine:
         which.append(loosely(headers.c.machine) == asked.machine)
     since, until = asked.window(plant)
@@ -276,6 +309,8 @@ def as_spreadsheet(answer: Containment, kind: Kind) -> bytes:
         "lot",
         "result",
         "value",
+        "product",
+        "route",
     )
     rows: list[list[Any]] = [
         [*(getattr(each, name) for name in names), *(shown(each.last.get(step)) for step in answer.stations), None]

@@ -12,9 +12,10 @@ from mes_pipeline.model.bounds import TIME_RANGE
 from mes_pipeline.model.columns import PADS, Result
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import MesError, shorten
+from mes_pipeline.storage.tables.items import master, programs
 
 Metric = Literal["volume_pct", "height_um", "area_pct", "offset_x_mm", "offset_y_mm", "value"]
-Grouping = Literal["day", "line", "station", "side", "program"]
+Grouping = Literal["day", "line", "station", "side", "program", "product"]
 MAX_POINTS = 5000
 
 _NUMBERS = (*(column.name for column in PADS.measured if column.type == "number"), "value")
@@ -33,6 +34,12 @@ def typed_barcode(text: str) -> str:
 def loosely(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
     """For comparing in any letter case."""
     return column.collate("utf8mb4_0900_as_ci")
+
+
+def programs_of(product: str) -> sa.Select[Any]:
+    """In lower case."""
+    its = sa.select(programs.c.folded).where(programs.c.item_id == master.c.id, loosely(master.c.code) == product)
+    return its.correlate(None)
 
 
 def _moment(text: str) -> date | datetime:
@@ -66,6 +73,7 @@ class Scope(BaseModel):
     station: _Name | None = Field(default=None, description="A station of plant.toml, such as spi.")
     source: _Name | None = Field(default=None, description="A source of plant.toml.")
     program: _Name | None = Field(default=None, description="An inspection or test program.")
+    product: _Name | None = Field(default=None, description="An item's code, which stands for all its programs.")
 
     @model_validator(mode="before")
     @classmethod
@@ -77,8 +85,9 @@ class Scope(BaseModel):
         return {name: value for name, value in bare.items() if value not in ("", None)}
 
     def where(self, table: sa.Table, allowed: Collection[str] | None) -> list[sa.ColumnElement[bool]]:
-        asked = {name: getattr(self, name) for name in Scope.model_fields}
+        asked = {name: getattr(self, name) for name in Scope.model_fields if name != "product"}
         clauses = [loosely(table.c[name]) == value for name, value in asked.items() if value]
+        clauses += [sa.func.lower(table.c.program).in_(programs_of(self.product))] if self.product else []
         return clauses if allowed is None else [*clauses, table.c.source.in_(list(allowed))]
 
     def sources(self, plant: Plant, allowed: Collection[str] | None) -> Collection[str] | None:
@@ -114,7 +123,7 @@ class Period(Scope):
 
 class YieldFilter(Period):
     by: Annotated[list[Grouping], BeforeValidator(_listed)] = Field(
-        default=["line"], description="Any of day, line and program. Station and side are always kept apart."
+        default=["line"], description="Any of day, line, program and product. Station and side are always kept apart."
     )
 
 
@@ -149,6 +158,10 @@ class ContainmentFilter(Scope):
     )
     below: float | None = Field(default=None, description="Match values under this.")
     above: float | None = Field(default=None, description="Match values over this. Over `below`, either will do.")
+    route: Annotated[Literal["skipped", "failed", "either"], _Lower] | None = Field(
+        default=None,
+        description="Boards with no result at a station of their product's route, a failed last one, or either.",
+    )
 
     @model_validator(mode="after")
     def _whole(self) -> "ContainmentFilter":

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from mes_pipeline.model.files import UNPUBLISHED, WAITING, Status
+from mes_pipeline.model.files import ITEMS, UNPUBLISHED, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality.history import Allowed, chunks, within
 from mes_pipeline.storage.outages import StorageError
@@ -19,15 +19,16 @@ from mes_pipeline.storage.tables.files import ledger, mentions
 
 GapKind = Literal[
     "rejected", "failed", "cancelled", "waiting", "unread_files", "silent", "unread_barcodes", "unknown_barcodes",
-    "details_dropped", "stale", "truncated", "limited",
+    "details_dropped", "stale", "no_route", "truncated", "limited",
 ]  # fmt: skip
 
 _LISTED = 200
 """Files that get a gap each. The rest are counted."""
 _GLANCE = 1000
 """Names that are looked at, of the files that nobody has read, for each source in the landing bucket."""
-_NO_ROWS = ledger.c.status.in_([*WAITING, *UNPUBLISHED, Status.CANCELLED]) & ledger.c.digest.is_(None)
-_NOT_SCANNED = ledger.c.status.in_([*WAITING, Status.FAILED, Status.CANCELLED]) & ledger.c.digest.is_(None)
+_UNSTORED = ledger.c.digest.is_(None) & (ledger.c.source != ITEMS)
+_NO_ROWS = ledger.c.status.in_([*WAITING, *UNPUBLISHED, Status.CANCELLED]) & _UNSTORED
+_NOT_SCANNED = ledger.c.status.in_([*WAITING, Status.FAILED, Status.CANCELLED]) & _UNSTORED
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def _landed(store: Store, plant: Plant, allowed: Allowed) -> tuple[dict[str, lis
     landed = {}
     try:
         for entry in store.buckets.landing_entries()[: len(plant.sources) + 20]:
-            if entry.endswith("/") and (allowed is None or entry[:-1] in allowed):
+            if entry.endswith("/") and entry[:-1] != ITEMS and (allowed is None or entry[:-1] in allowed):
                 keys = islice(store.buckets.landed(entry), _GLANCE)
                 landed[entry[:-1]] = [versions[0].path for versions in keys if any(v.is_file for v in versions)]
     except StorageError:

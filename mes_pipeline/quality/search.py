@@ -11,6 +11,7 @@ from mes_pipeline.quality.history import Allowed, visible
 from mes_pipeline.storage.outages import StorageError
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.inspections import boards, headers
+from mes_pipeline.storage.tables.items import products
 
 _SCAN_MILLISECONDS = 3000
 _RECENT = 20_000
@@ -31,6 +32,7 @@ class Choices:
     sources: list[str]
     programs: list[str]
     machines: list[str]
+    products: list[str]
 
 
 def search(store: Store, text: str, allowed: Allowed = None, limit: int = 20) -> Matches:
@@ -77,6 +79,7 @@ def choices(store: Store, plant: Plant, allowed: Allowed = None) -> Choices:
             for query in (
                 programs if allowed is None else programs.where(visible(allowed)),
                 sa.select(recent.subquery()).distinct(),
+                sa.select(products.c.code).distinct().limit(_RECENT),
             )
         ]
     lines = sorted({source.line for source in sources.values()})

@@ -13,6 +13,7 @@ from mes_pipeline.quality import gaps
 from mes_pipeline.quality.filters import typed_barcode
 from mes_pipeline.quality.gaps import Gap
 from mes_pipeline.quality.history import Allowed, Board, Histories, Sighting, Via, attempts, barcode_at, naming, within
+from mes_pipeline.quality.products import Product, Products
 from mes_pipeline.storage.cells import read_rows
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.files import ledger
@@ -100,6 +101,7 @@ class Trace:
     siblings: list[str]
     members: list[str]
     """The boards that this panel or unit holds."""
+    products: list[Product]
 
     def paste_under(self, inspection: TracedInspection, call: Row) -> tuple[TracedInspection, list[Row]] | None:
         """The last paste inspection of the same board and side before an optical call, and the component's pads."""
@@ -141,8 +143,10 @@ def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None) -> 
             message = f"Shown without their rows: {gaps.counted(bare_ones, 'older inspection')}."
             found.append(Gap("truncated", message, count=bare_ones))
         inspections = _described(connection, plant, barcode, known, numbered, detailed)
+        products = Products(connection, plant, allowed).of(known, barcode)
     kin = (known.panels, known.parents, known.siblings, known.members)
-    return Trace(barcode, inspections, found + gaps.limited(allowed), *(sorted(each(barcode)) for each in kin))
+    panels, parents, siblings, members = (sorted(each(barcode)) for each in kin)
+    return Trace(barcode, inspections, found + gaps.limited(allowed), panels, parents, siblings, members, products)
 
 
 def inspection_rows(store: Store, inspection_id: int, kind: str, allowed: Allowed = None) -> list[Row]:

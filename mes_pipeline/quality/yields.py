@@ -14,7 +14,9 @@ from mes_pipeline.quality import summaries
 from mes_pipeline.quality.filters import Period, YieldFilter
 from mes_pipeline.quality.gaps import Gap, counted
 from mes_pipeline.quality.history import Allowed, step_name
+from mes_pipeline.quality.products import check_product
 from mes_pipeline.storage.store import Store
+from mes_pipeline.storage.tables.items import master, programs
 from mes_pipeline.storage.tables.quality import YIELD_COUNTS, defect_counts, yield_counts
 
 DEFINITIONS = {
@@ -26,7 +28,7 @@ DEFINITIONS = {
     "defects": "Failed pads, calls and steps of all attempts, less those that an operator passed.",
     "false_calls": "Calls that an operator passed, over all calls that have a verdict.",
 }
-_GROUPS = ("day", "line", "program")
+_GROUPS = ("day", "line", "product", "program")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def ratio(numerator: int, denominator: int) -> Ratio:
 class YieldRow:
     day: date | None
     line: str | None
+    product: str | None
     program: str | None
     station: str
     side: str | None
@@ -61,6 +64,7 @@ class YieldRow:
 class Rolled:
     day: date | None
     line: str | None
+    product: str | None
     program: str | None
     value: float
     factors: dict[str, Ratio]
@@ -109,9 +113,15 @@ def _sum(table: sa.Table, name: str) -> sa.Label[int]:
 
 def yields(store: Store, plant: Plant, asked: YieldFilter, allowed: Allowed = None) -> Yields:
     summaries.catch_up(store, plant)
-    keys = yield_counts.c[*(name for name in _GROUPS if name in asked.by), "station", "side"]
-    query = sa.select(*keys, *(_sum(yield_counts, name) for name in YIELD_COUNTS)).group_by(*keys)
+    keys: list[Any] = [yield_counts.c[name] for name in (*asked.by, "station", "side") if name != "product"]
+    counts: sa.FromClause = yield_counts
+    if {"product", "program"} & {*asked.by}:
+        keys.append(master.c.code.label("product"))
+        counts = counts.outerjoin(programs, programs.c.folded == sa.func.lower(yield_counts.c.program))
+        counts = counts.outerjoin(master, master.c.id == programs.c.item_id)
+    query = sa.select(*keys, *(_sum(yield_counts, name) for name in YIELD_COUNTS)).select_from(counts).group_by(*keys)
     with store.snapshot() as connection:
+        check_product(connection, asked.product)
         sums = connection.execute(query.where(*asked.where(yield_counts, allowed))).mappings().all()
         found = summaries.gaps_of(connection, store, plant, asked, allowed)
     order = {station: n for n, station in enumerate(plant.stations)}
@@ -119,10 +129,10 @@ def yields(store: Store, plant: Plant, asked: YieldFilter, allowed: Allowed = No
         map(_row, sums),
         key=lambda row: (*(str(getattr(row, n) or "") for n in _GROUPS), order.get(row.station, 0), row.side or ""),
     )
-    factors: dict[tuple[Any, Any, Any], dict[str, Ratio]] = defaultdict(dict)
+    factors: dict[tuple[Any, Any, Any, Any], dict[str, Ratio]] = defaultdict(dict)
     for row in rows:
         if row.boards:
-            factors[row.day, row.line, row.program][step_name(row.station, row.side)] = row.first_pass
+            factors[row.day, row.line, row.product, row.program][step_name(row.station, row.side)] = row.first_pass
     rolled = [Rolled(*key, prod(each.value or 0 for each in its.values()), its) for key, its in factors.items()]
     if unread := sum(row.unread for row in rows):
         message = f"Left out: {counted(unread, 'attempt')} at boards with no readable barcode."
@@ -144,6 +154,7 @@ def pareto(store: Store, plant: Plant, asked: Period, allowed: Allowed = None, l
     worst = sa.select(*names, count).where(*which, defect_counts.c.defects > 0).group_by(*names)
     totals = sa.select(*places, count, *(_sum(defect_counts, name) for name in ("calls", "judged", "false_calls")))
     with store.snapshot() as connection:
+        check_product(connection, asked.product)
         top = connection.execute(worst.order_by(count.desc(), *names).limit(limit)).all()
         by_place = connection.execute(totals.where(*which).group_by(*places).order_by(*places)).all()
         found = summaries.gaps_of(connection, store, plant, asked, allowed)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mes_pipeline.model.files import ITEMS
 from mes_pipeline.model.plant import Plant, load_plant
 from mes_pipeline.model.problems import Code
 from mes_pipeline.simulator import line, paste, spi
@@ -40,6 +41,20 @@ def demo_files(plant: Plant, now: datetime, days: int = DAYS) -> Iterator[tuple[
         for file in demo_day(day):
             if file.format in sources and file.inspected_at + _WRITING <= local:
                 yield sources[file.format], f"simulated/{day}/{file.path}", file.data
+
+
+def demo_items() -> tuple[str, str, bytes]:
+    """The item workbook: the products that the demo's programs build, and some of their materials."""
+    rows = (
+        "code,name,category,unit,attributes,programs,route",
+        "SIM-0300,Power supply 300 W,Boards,pcs,layers=4,SIM-PSU300; SIM-PSU300-T; SIM-PSU300_TOP,spi; aoi; ict; fct",
+        "SIM-0020,Controller 20,Boards,pcs,layers=6,"
+        "SIM-CTRL20; SIM-CTRL20-T; SIM-CTRL20-B; SIM-CTRL20_TOP; SIM-CTRL20_BOT,spi; aoi; ict; fct",
+        "SIM-0060,LED strip 60,Boards,pcs,layers=2,SIM-LED60-TOP,spi",
+        "SIM-9001,Solder paste,Materials,kg,alloy=SAC305; type=4,,",
+        "SIM-9002,Resistor 10k,Materials,pcs,package=0402; tolerance=1%,,",
+    )
+    return ITEMS, "simulated/items.csv", "".join(f"{row}\n" for row in rows).encode()
 
 
 def demo_barcode(now: datetime) -> str:

@@ -12,7 +12,7 @@ from mes_pipeline.ingest.inbox import survey
 from mes_pipeline.model.files import WAITING, file_id
 from mes_pipeline.model.plant import Plant, load_plant
 from mes_pipeline.model.problems import ConfigError
-from mes_pipeline.simulator.demo import DEMO_PLANT, demo_barcode, demo_files
+from mes_pipeline.simulator.demo import DEMO_PLANT, demo_barcode, demo_files, demo_items
 from mes_pipeline.stack.home import write_private
 from mes_pipeline.stack.settings_file import chosen_settings, last_settings
 from mes_pipeline.storage import ledger, views
@@ -70,7 +70,7 @@ def pour(store: Store, home: Path, plant_file: Path, landing: Path | None) -> st
         write_private(home / "demo.json", json.dumps({"plant": str(plant_file), "at": datetime.now(UTC).isoformat()}))
     # The same moment at every start, and so the same files.
     now = datetime.fromisoformat(_demo_record(home)["at"])
-    files = [*demo_files(plant, now), *(_folder_files(landing, plant) if landing else ())]
+    files = [demo_items(), *demo_files(plant, now), *(_folder_files(landing, plant) if landing else ())]
     by_id = {file_id(source, path, sha256(data).hexdigest()): (source, path, data) for source, path, data in files}
     with store.engine.connect() as connection:
         known = ledger.archived(connection, list(by_id))

@@ -41,7 +41,8 @@ master = table(
 programs = table(
     "item_programs",
     "The item that each machine program builds.",
-    sa.Column("program", sa.String(255), primary_key=True),
+    sa.Column("folded", sa.String(510), primary_key=True, comment="In lower case, as programs are compared."),
+    sa.Column("program", sa.String(255), nullable=False),
     sa.Column("item_id", sa.BigInteger, nullable=False, index=True),
 )
 

@@ -42,9 +42,10 @@ def upgrade() -> None:
     op.create_index(op.f("item_master_by_name_key"), "item_master", ["name_key"], unique=False)
     op.create_table(
         "item_programs",
+        sa.Column("folded", sa.String(length=510), nullable=False, comment="In lower case, as programs are compared."),
         sa.Column("program", sa.String(length=255), nullable=False),
         sa.Column("item_id", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("program"),
+        sa.PrimaryKeyConstraint("folded"),
         comment="The item that each machine program builds.",
         mysql_charset="utf8mb4",
         mysql_collate="utf8mb4_0900_bin",
