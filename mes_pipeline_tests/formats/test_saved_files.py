@@ -92,6 +92,14 @@ def test_what_is_ambiguous_or_destroyed_is_refused_with_the_cause(old, new, code
     assert (error.code, cause in error.message) == (code, True)
 
 
+def test_measurements_can_move_with_their_limits_but_not_without():
+    good = sample("spi-block-zh")
+    head, table = rows_of(good)[:10], rows_of(good)[10:]
+    assert joined(good, head + [row[12:] + row[:12] for row in table]).inspections() == good.inspections()
+    for moved in ([row[::-1] for row in table], [row[:7] + row[8:] + row[7:8] for row in table]):
+        assert {error[0] for error in joined(good, head + moved).errors()} == {Code.AMBIGUOUS}
+
+
 def test_a_remark_beside_a_barcode_never_becomes_part_of_it():
     good = sample("fct-table")
     assert good.edited("HX20931", "HX20931;;;retest").inspections() == good.inspections()

@@ -66,6 +66,8 @@ def _find_by_headings(
         warn_unknown(reading, name, row.line)
     for name in plan.repeated:
         reading.error(Code.AMBIGUOUS, "the table has this column twice", row.line, name)
+    for name in plan.strays:
+        reading.error(Code.AMBIGUOUS, "this limit has no measurement on its left", row.line, name)
     for name in plan.absent:
         reading.error(Code.MISSING_COLUMN, f'the table has no column "{name}"', row.line, name)
     return above, plan, row.end

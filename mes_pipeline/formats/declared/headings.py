@@ -32,6 +32,8 @@ class Plan:
     absent: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     repeated: list[str] = field(default_factory=list)
+    strays: list[str] = field(default_factory=list)
+    """Limits with no measurement on their left. The columns were moved, so the other limits can't be trusted."""
 
     def section(self, name: str) -> dict[str, Found]:
         return {key: found for (section, key), found in self.found.items() if section == name}
@@ -83,9 +85,12 @@ def plan_of(it: Declaration, headings: Sequence[str]) -> Plan:
         name = plain(heading)
         if name in limits:
             claims = [claim for owner in wanted.get(plain(left), ()) if (claim := _limit(it, *owner, limits[name]))]
+            owners = [target for target, _ in wanted.get(plain(left), ())]
+            if not left or (owners and not any(_is_measured(it, target) for target in owners)):
+                plan.strays.append(heading)
+            elif owners and not claims:
+                plan.unknown.append(f"{left} {heading}")
             heading = f"{left} {heading}"
-            if not claims and plain(left) in wanted:
-                plan.unknown.append(heading)
         else:
             left, claims = heading or left, wanted.get(name, [])
             if not claims and name not in ignored:
@@ -95,6 +100,11 @@ def plan_of(it: Declaration, headings: Sequence[str]) -> Plan:
                 plan.repeated.append(heading)
     plan.absent = [place.name[0] for target, place in places(it) if target not in plan.found and not place.optional]
     return plan
+
+
+def _is_measured(it: Declaration, target: Target) -> bool:
+    column = KINDS[it.table.kind].by_name.get(target[1]) if target[0] == "column" else None
+    return column.type == "number" and not column.shared if column else target[0] in ("value", "extra")
 
 
 def _limit(it: Declaration, owner: Target, place: Place, end: str) -> tuple[Target, Place] | None:
