@@ -18,8 +18,6 @@ MAX_HEADER_ROWS = 500
 """Rows above the table of a declared format."""
 MAX_MENTIONS = 50_000
 """Possible barcodes kept of a file that could not be read: enough for the most inspections that a file may hold."""
-MAX_MENTIONS = 5_000
-"""Possible barcodes kept of a file that could not be read."""
 MAX_ITEM_ROWS = 200_000
 """The first line of an item workbook that must be empty."""
 MAX_UNPACKED_BYTES = 256 * 1024 * 1024
