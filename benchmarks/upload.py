@@ -13,6 +13,7 @@ from mes_pipeline.formats.catalog import load_format
 from mes_pipeline.formats.read import read_report
 from mes_pipeline.model.access import Action
 from mes_pipeline.model.checks import check_reports
+from mes_pipeline.model.schemas import broken_rules
 from mes_pipeline.simulator.days import spi_day
 from mes_pipeline.storage import tokens
 from mes_pipeline.uploader.client import Client
@@ -32,7 +33,7 @@ def upload(files: int = 200, pads: int = 1320) -> Iterator[str]:
 
     def parse(path: str, data: bytes) -> None:
         report = read_report(load_format("spi-block-zh"), path, data, ZoneInfo("Asia/Taipei"))
-        assert not check_reports([report])[0].errors
+        assert not check_reports([report], find=broken_rules)[0].errors
 
     with rig() as running:
         store = running.stack.store
@@ -43,7 +44,9 @@ def upload(files: int = 200, pads: int = 1320) -> Iterator[str]:
                 timed("put", partial(store.buckets.deliver, "bare", file.path, file.data))
                 timed("parse", partial(parse, file.path, file.data))
                 timed("accept", partial(client.upload, _SOURCE, file.path, file.data))
-        assert running.stack.sql("SELECT status, COUNT(*) FROM files GROUP BY status") == [("received", files + _WARM_UP)]
+        assert running.stack.sql("SELECT status, COUNT(*) FROM files GROUP BY status") == [
+            ("received", files + _WARM_UP)
+        ]
     put, read, accept = (statistics.median(samples[_WARM_UP:]) for samples in milliseconds.values())
     yield f"{len(file.data) / 1000:.0f} KB, medians: PUT {put:.1f} ms, parse and checks {read:.1f} ms, accept {accept:.1f} ms"
     yield f"accept / (PUT + parse): {accept / (put + read):.2f} (target: at most 3)"

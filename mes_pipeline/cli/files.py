@@ -83,9 +83,7 @@ def _overview(store: Store, plant: Plant, only: Filter, limit: int, json: bool) 
         print(f"What waits in the landing bucket is unknown. {error}", file=sys.stderr)
         landing, strays = None, None
     if json:
-        found = {"counts": counts, "files": [asdict(file) for file in page.files]}
-        waiting = landing and {name: asdict(backlog) for name, backlog in landing.items()}
-        print_json(found | {"landing": waiting, "strays": strays, "sources": [asdict(each) for each in sources]})
+        print_json({"counts": counts, "files": page.files, "landing": landing, "strays": strays, "sources": sources})
         return
     _print_files(plant, page, counts)
     for name, backlog in (landing or {}).items():

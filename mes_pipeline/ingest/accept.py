@@ -26,6 +26,7 @@ from mes_pipeline.model.files import Status, file_id
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import NotFound, Problem, Refused, shorten
 from mes_pipeline.model.reports import Report
+from mes_pipeline.model.schemas import broken_rules
 from mes_pipeline.storage import ledger, outcomes
 from mes_pipeline.storage.buckets import RawFile
 from mes_pipeline.storage.store import Store
@@ -88,7 +89,7 @@ def read_now(plant: Plant, file: "RawFile | ledger.File", data: bytes, correctio
     with suppress(ReaderCrashed):
         if format_:
             report = read_report(format_, file.path, data, plant.timezone, corrections, file.arrived_at)
-            return check_reports([report], [corrections])[0]
+            return check_reports([report], [corrections], broken_rules)[0]
     return None
 
 

@@ -273,7 +273,7 @@ def _statuses(store: Store, plant: Plant, connection: sa.Connection, ids: Sequen
     return [_status(store, plant, rows[file_id], published[file_id]) for file_id in ids]
 
 
-def _status(store: Store, plant: Plant, row: sa.Row[Any], published_rows: int) -> FileStatus:
+def _status(store: Store, plant: Plant, row: Any, published_rows: int) -> FileStatus:
     stage: Stage = "finished"
     if row.status == Status.RECEIVED:
         stage = "queued" if row.raw_key else "landed"

@@ -17,7 +17,7 @@ from mes_pipeline.model.columns import BOARD_COLUMNS, INSPECTION_COLUMNS, INSPEC
 from mes_pipeline.model.layouts import ARROW_TYPES, Details, Layout
 from mes_pipeline.model.problems import MAX_PROBLEMS, Code, Problem, shorten
 from mes_pipeline.model.reports import Inspection, Report
-from mes_pipeline.model.schemas import NOT_UNICODE, Rule, breaches
+from mes_pipeline.model.schemas import NOT_UNICODE, Finder, Rule, breaches
 
 _HEADER = (*INSPECTION_COLUMNS, INSPECTION_EXTRA)
 _WIDEST_NUMBER = 24
@@ -44,17 +44,19 @@ class _Verdict:
     mends: list[tuple[_Part, int, Column, Any]] = field(default_factory=list)
 
 
-def check_reports(reports: Sequence[Report], corrections: Sequence[Mapping[str, str]] | None = None) -> list[Report]:
+def check_reports(
+    reports: Sequence[Report], corrections: Sequence[Mapping[str, str]] | None = None, find: Finder = breaches
+) -> list[Report]:
     """The same reports, those that break a rule turned into rejections. `corrections` has an entry per report."""
     corrections = corrections or [{}] * len(reports)
     verdicts = [_Verdict() for _ in reports]
-    for part, column, rule, rows in _failures(reports):
+    for part, column, rule, rows in _failures(reports, find):
         _record(verdicts[part.report], reports[part.report], corrections[part.report], part, column, rule, rows)
     checked = []
     for report, verdict in zip(reports, verdicts, strict=True):
         if verdict.mends:
             # What a correction says is validated like anything else, and can't be corrected in turn.
-            checked += check_reports([_mended(report, verdict.mends)])
+            checked += check_reports([_mended(report, verdict.mends)], find=find)
         else:
             checked.append(_judged(report, verdict))
     return checked
@@ -96,13 +98,13 @@ def _stacked(columns: tuple[Column, ...], tables: list[pa.Table], rows: int) -> 
 
 
 def _located(
-    batch: tuple[tuple[Column, ...], pa.Table], sizes: list[int]
+    batch: tuple[tuple[Column, ...], pa.Table], sizes: list[int], find: Finder
 ) -> Iterator[tuple[int, Column, Rule, np.ndarray]]:
     """Each failure with the number of the part that it is in, and its rows within that part."""
     if not batch[0] or not sum(sizes):
         return
     starts = np.array([0, *accumulate(sizes)])
-    for column, rule, found in breaches(*batch):
+    for column, rule, found in find(*batch):
         rows = found.to_numpy().astype(np.int64)
         cuts = np.searchsorted(rows, starts)
         for n in np.flatnonzero(np.diff(cuts)):
@@ -114,16 +116,16 @@ def _with_rows(table: pa.Table, rows: int) -> pa.Table:
     return table if table.num_columns else pa.table({"": pa.nulls(rows)})
 
 
-def _failures(reports: Sequence[Report]) -> Iterator[tuple[_Part, Column, Rule, np.ndarray]]:
+def _failures(reports: Sequence[Report], find: Finder) -> Iterator[tuple[_Part, Column, Rule, np.ndarray]]:
     headers = [
         _Part(n, ordinal, inspection, "inspection")
         for n, report in enumerate(reports)
         for ordinal, inspection in enumerate(report.inspections or report.drafts)
     ]
-    for n, *failure in _located(_records(_HEADER, [part.inspection for part in headers]), [1] * len(headers)):
+    for n, *failure in _located(_records(_HEADER, [part.inspection for part in headers]), [1] * len(headers), find):
         yield headers[n], *failure  # type: ignore[misc]
     boards = _records(BOARD_COLUMNS, [board for part in headers for board in part.inspection.boards])
-    for n, column, rule, rows in _located(boards, [len(part.inspection.boards) for part in headers]):
+    for n, column, rule, rows in _located(boards, [len(part.inspection.boards) for part in headers], find):
         yield replace(headers[n], name="boards"), column, rule, rows
     by_kind: dict[str, list[tuple[_Part, Details]]] = defaultdict(list)
     for part in headers:
@@ -131,16 +133,16 @@ def _failures(reports: Sequence[Report]) -> Iterator[tuple[_Part, Column, Rule, 
             name = details.layout.kind.name
             by_kind[name].append((_Part(part.report, part.ordinal, part.inspection, name), details))
     for name, members in by_kind.items():
-        yield from _detail_failures(name, members)
+        yield from _detail_failures(name, members, find)
 
 
 def _detail_failures(
-    name: str, members: list[tuple[_Part, Details]]
+    name: str, members: list[tuple[_Part, Details]], find: Finder
 ) -> Iterator[tuple[_Part, Column, Rule, np.ndarray]]:
     kind = KINDS[name]
     sizes = [details.rows for _, details in members]
     values = _stacked(kind.measured, [_with_rows(details.values, details.rows) for _, details in members], sum(sizes))
-    for n, column, rule, rows in _located(values, sizes):
+    for n, column, rule, rows in _located(values, sizes, find):
         yield members[n][0], column, rule, rows
     users: dict[Layout, list[_Part]] = defaultdict(list)
     for part, details in members:
@@ -153,7 +155,7 @@ def _detail_failures(
         sizes = [layout.rows for layout in layouts]
         shared = _stacked(kind.shared, [_with_rows(layout.table, layout.rows) for layout in layouts], sum(sizes))
         sound = set(layouts)
-        for n, column, rule, rows in _located(shared, sizes):
+        for n, column, rule, rows in _located(shared, sizes, find):
             sound.discard(layouts[n])
             yield from ((part, column, rule, rows) for part in users[layouts[n]])
         _sound_layouts.update({layout.digest: layout for layout in sound})

@@ -77,8 +77,21 @@ def schema_of(columns: tuple[Column, ...]) -> pandera.DataFrameSchema:
     )
 
 
-def breaches(columns: tuple[Column, ...], table: pa.Table) -> Iterator[tuple[Column, Rule, pa.Array]]:
-    """Validates the table. For each broken rule, the numbers of the rows that break it."""
+Breaches = Iterator[tuple[Column, Rule, pa.Array]]
+"""For each broken rule, the numbers of the rows that break it."""
+Finder = Callable[[tuple[Column, ...], pa.Table], Breaches]
+
+
+def broken_rules(columns: tuple[Column, ...], table: pa.Table) -> Breaches:
+    """The schema's rules without Pandera, whose fixed cost is several times that of parsing one report."""
+    for column in columns:
+        for rule in rules(column):
+            if len(rows := pc.indices_nonzero(pc.invert(rule.holds(table[column.name])))):
+                yield column, rule, rows
+
+
+def breaches(columns: tuple[Column, ...], table: pa.Table) -> Breaches:
+    """Validates the table with Pandera, as every run does before it stages anything."""
     arrays = {column.name: pd.arrays.ArrowExtensionArray(table[column.name]) for column in columns}
     try:
         with _validating:
@@ -86,13 +99,7 @@ def breaches(columns: tuple[Column, ...], table: pa.Table) -> Iterator[tuple[Col
         return
     except SchemaErrors as refusal:
         failed = {error.schema.name for error in refusal.schema_errors}
-        found = [
-            (column, rule, rows)
-            for column in columns
-            if column.name in failed
-            for rule in rules(column)
-            if len(rows := pc.indices_nonzero(pc.invert(rule.holds(table[column.name]))))
-        ]
+        found = list(broken_rules(tuple(column for column in columns if column.name in failed), table))
         if not found:
             raise
     yield from found

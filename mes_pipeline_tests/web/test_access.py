@@ -38,7 +38,7 @@ def routes(api):
 def call(api, method, route, file_id, headers):
     url = route.format(source="line1-spi", id=file_id, file_id=file_id, barcode="B00000", kind="csv")
     body = {"corrections": [{"key": "k", "value": "1"}], "reason": "r"} if route.endswith("-errors") else {}
-    query = {"program": "SIM100-T", "name": "U7"} if route == "/spc/baseline" else {}
+    query = {"program": "SIM100-T"} if route == "/spc/baseline" else {}
     return api.request(method, url, params=query, headers=headers, json=body if method == "POST" else None)
 
 

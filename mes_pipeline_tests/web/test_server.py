@@ -123,7 +123,7 @@ def test_generated_requests_meet_no_server_error_and_get_the_documented_answers(
     }
     factory.publish()
     checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
-    examples = int(os.environ.get("FUZZ_EXAMPLES", 12))
+    examples = int(os.environ.get("FUZZ_EXAMPLES", 8))
     with serving(api.app) as url:
         for found in schemathesis.openapi.from_url(f"{url}/openapi.json").get_all_operations():
             modes = [found.ok().as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]

@@ -1,5 +1,7 @@
 """Correct, retry and cancel."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -35,7 +37,9 @@ class Retried(BaseModel):
     retried: int
 
 
-_REPEATED = {200: {"model": correct.Reopened, "description": "The same was asked before; nothing changed."}}
+_REPEATED: dict[int | str, dict[str, Any]] = {
+    200: {"model": correct.Reopened, "description": "The same was asked before; nothing changed."}
+}
 
 
 @router.post("/retry", status_code=202)
@@ -44,7 +48,7 @@ def retry_all(asked: BulkRetry, store: TheStore, plant: ThePlant, caller: Correc
     return Retried(retried=correct.retry_all(store, plant, caller, asked.filter(), asked.reason))
 
 
-@router.post("/{id}/retry-errors", status_code=202, responses={**_REPEATED})
+@router.post("/{id}/retry-errors", status_code=202, responses=_REPEATED)
 def retry_errors(
     id: str, asked: Correction, response: Response, store: TheStore, plant: ThePlant, caller: Corrector
 ) -> correct.Reopened:
@@ -55,7 +59,7 @@ def retry_errors(
     return _answer(response, correct.correct(store, plant, caller, id, values, asked.reason))
 
 
-@router.post("/{id}/retry", status_code=202, responses={**_REPEATED})
+@router.post("/{id}/retry", status_code=202, responses=_REPEATED)
 def retry(id: str, response: Response, store: TheStore, caller: Corrector, why: Why | None = None) -> correct.Reopened:
     """Read a failed, rejected or cancelled file again."""
     return _answer(response, correct.retry(store, caller, id, why.reason if why else None))
