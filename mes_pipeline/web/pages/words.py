@@ -27,8 +27,8 @@ def exact(value: float | None) -> str:
     return NOTHING if value is None else repr(value).removesuffix(".0")
 
 
-def rounded(value: float | None, pattern: str = ".5g") -> str:
-    return NOTHING if value is None else format(value, pattern)
+def rounded(value: float | None, pattern: str = "#.5g") -> str:
+    return NOTHING if value is None else format(value, pattern).removesuffix(".")
 
 
 def percent(share: float | None) -> str:

@@ -29,9 +29,9 @@ def _trend(daily: Yields) -> dict[str, Any]:
 
 
 def _bars(defects: Pareto) -> dict[str, Any]:
-    shown = defects.defects[:10]
+    shown = defects.defects[:7]
     return {
-        "labels": [" ".join(filter(None, (each.station.upper(), each.name, each.defect))) for each in shown],
+        "labels": [[*filter(None, (each.station.upper(), each.name, each.defect))] for each in shown],
         "counts": [each.count for each in shown],
         "cumulative": [round(each.cumulative * 100, 1) for each in shown],
     }
@@ -45,7 +45,7 @@ def overview(request: Request, store: TheStore, plant: ThePlant, caller: Reader,
         only = asked(YieldFilter, **query_of(request, "page"))
     except BadQuestion as error:
         return page(request, "yield.html", context | {"refusal": str(error)}, 400)
-    found, defects = yields(store, plant, only, caller.sources), pareto(store, plant, only, caller.sources)
+    found, defects = yields(store, plant, only, caller.sources), pareto(store, plant, only, caller.sources, limit=15)
     daily = yields(store, plant, only.model_copy(update={"by": ["day"]}), caller.sources)
     rows = found.rows[paging.offset :][: paging.size]
     groups = {(row.day, row.line, row.program) for row in rows}

@@ -15,6 +15,11 @@ addEventListener("formdata", ({ target, formData }) => {
   }
 }, true);
 
+// A hidden field that means nothing once another has changed, as a pad does under another program.
+for (const field of document.querySelectorAll("[data-belongs-to]")) {
+  for (const name of field.dataset.belongsTo.split(" ")) field.form.elements[name].addEventListener("change", () => field.remove());
+}
+
 function showMarkedLines(within) {
   for (const line of within.querySelectorAll(".lines > .marked")) {
     const box = line.parentElement;

@@ -2,6 +2,7 @@
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 const short = (value) => Number(value.toPrecision(6)).toString();
+const clipped = (text) => text.replace(/^(.{10}).{2,}/u, "$1…");
 const SHAPES = ["circle", "rect", "triangle", "rectRot", "crossRot"];
 
 Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: colour("muted") });
@@ -59,7 +60,7 @@ const KINDS = {
     data: {
       labels,
       datasets: series.map(({ name, values }, n) =>
-        line(`series-${(n % 5) + 1}`, { label: name, data: values, pointStyle: SHAPES[n % 5], pointRadius: 4 }),
+        line(`series-${(n % 6) + 1}`, { label: name, data: values, pointStyle: SHAPES[n % 5], pointRadius: 4 }),
       ),
     },
     options: {
@@ -84,10 +85,11 @@ const KINDS = {
     options: {
       interaction: { mode: "index", intersect: false },
       scales: {
-        x: { grid: { display: false }, ticks: { autoSkip: false, callback: (n) => labels[n].replace(/^(.{21}).{2,}/u, "$1…") } },
+        x: { grid: { display: false }, ticks: { autoSkip: false, callback: (n) => labels[n].map(clipped) } },
         y: { title: title("Count"), ticks: { precision: 0 } },
         share: { position: "right", min: 0, max: 100, ticks: percent, grid: { display: false }, title: title("Cumulative") },
       },
+      plugins: { tooltip: { callbacks: { title: ([{ dataIndex: n }]) => labels[n].join(" ") } } },
     },
   }),
 
@@ -119,7 +121,7 @@ const KINDS = {
     return {
       type: "line",
       data: {
-        labels: points.map((point) => point.time),
+        labels: points.map((point) => point.time.split(" ")),
         datasets: [line("series-1", {
           data: points.map((point) => point.value), borderWidth: 1.2, pointHoverRadius: 7,
           pointStyle: by("triangle", "circle"), pointRadius: by(5, points.length > 400 ? 0 : 2.5),
@@ -131,12 +133,16 @@ const KINDS = {
         interaction: { mode: "index", intersect: false },
         onClick: (_, [hit]) => hit && location.assign(points[hit.index].url),
         scales: {
-          x: { grid: { display: false }, ticks: { maxTicksLimit: 8, maxRotation: 0 } },
+          x: { grid: { display: false }, ticks: { autoSkipPadding: 48, maxRotation: 0 } },
           y: { title: title(label), ...spanning([...points, ...marks].map((one) => one.value)) },
         },
         plugins: {
           tooltip: {
-            callbacks: { label: ({ raw }) => short(raw), footer: ([{ dataIndex: n }]) => [points[n].name, points[n].signal].filter(Boolean) },
+            callbacks: {
+              title: ([{ dataIndex: n }]) => points[n].time,
+              label: ({ raw }) => short(raw),
+              footer: ([{ dataIndex: n }]) => [points[n].name, points[n].signal].filter(Boolean),
+            },
           },
         },
       },

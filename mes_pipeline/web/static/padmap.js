@@ -54,7 +54,7 @@ function paint(canvas, pads) {
     if (called.length > MOST_LABELS) continue;
     const side = x[n] > width * 0.75 ? -1 : 1;
     const label = [`${pads.component[n] ?? ""} ${pads.volume_pct[n] ?? "–"}%`, x[n] + side * (size + 8), y[n] + 4];
-    [pen.textAlign, pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [side > 0 ? "left" : "right", "#16232b", "#fff", 5];
+    [pen.textAlign, pen.strokeStyle, pen.fillStyle, pen.lineWidth] = [side > 0 ? "left" : "right", "#0d171d", "#fff", 5];
     pen.strokeText(...label);
     pen.fillText(...label);
   }
