@@ -2,12 +2,13 @@
 
 from cyclopts import App
 
+from benchmarks.answers import answers
 from benchmarks.items import items
 from benchmarks.latency import latency
 from benchmarks.pipeline import day, growth, odd, small
 from benchmarks.upload import upload
 
-MEASURES = (day, small, odd, growth, latency, upload, items)
+MEASURES = (day, small, odd, growth, latency, upload, items, answers)
 
 
 def _show(lines):

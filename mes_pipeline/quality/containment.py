@@ -97,7 +97,7 @@ def contain(
     limit: int | None = None,
     offset: int = 0,
 ) -> Containment:
-    if not asked.model_dump(include=set(ContainmentFilter.model_fields), exclude_none=True):
+    if not asked.model_dump(include=ContainmentFilter.model_fields.keys() - {"metric"}, exclude_none=True):
         raise BadQuestion("Say which boards: by lot, product, program, machine, line, time, result or measurement.")
     with store.snapshot() as connection:
         which = _clauses(connection, plant, asked, allowed)

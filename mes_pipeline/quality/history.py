@@ -172,7 +172,9 @@ class Histories:
         found = {sighting.seen.header.id: sighting for sighting in self._of_board(barcode)}
         for seen in self._as_panel[barcode]:
             found.setdefault(seen.header.id, Sighting(seen, "member" if seen.barcodes else "board", seen.outcome))
-        held = [each.seen for member in self.members(barcode) for each in self._of_board(member)]
+        held = [
+            each.seen for member in self.members(barcode) for each in self._of_board(member) if each.via != "parent"
+        ]
         for seen in (*self._as_parent[barcode], *held):
             found.setdefault(seen.header.id, Sighting(seen, "member", seen.outcome))
         return sorted(found.values(), key=lambda sighting: sighting.seen.order)

@@ -41,7 +41,7 @@ def spi_file(
     """
     volumes = volumes or {"U7": 100, "R1": 100, "C1": 100}
     pads = [Pad(b, part, 5 + 4 * n, 5 + 20 * b) for b in range(len(barcodes)) for n, part in enumerate(volumes)]
-    values = paste.nominal(len(pads))
+    values = paste.nominal(len(pads)).astype(float)
     values[:, paste.VOLUME] = np.column_stack([np.broadcast_to(v, len(barcodes)) for v in volumes.values()]).ravel()
     limits = (volume_limits, *(measure.limits for measure in MEASURES[1:]))
     return block_report(at, barcodes, Program(program, tuple(pads), limits), values, **header)
