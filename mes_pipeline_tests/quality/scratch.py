@@ -44,9 +44,11 @@ def volumes(factory):
     boards = factory.rows("SELECT inspection_id, barcode FROM boards")
     golden = {id_ for id_, barcode in boards if barcode in factory.plant.golden_boards}
     series = defaultdict(lambda: defaultdict(list))
-    for row in factory.rows(f"SELECT i.source, p.* {FROM} JOIN pads p ON p.inspection_id = i.id ORDER BY {ORDER}"):
+    for row in factory.rows(
+        f"SELECT i.source, i.line, p.* {FROM} JOIN pads p ON p.inspection_id = i.id ORDER BY {ORDER}"
+    ):
         if row.inspection_id not in golden:
-            series[row.component, row.position, row.volume_pct_low][row.source].append(row.volume_pct)
+            series[row.component, row.position, row.volume_pct_low][row.source, row.line].append(row.volume_pct)
     found = {}
     for key, by_source in series.items():
         values = [value for its in by_source.values() for value in its if value is not None]
