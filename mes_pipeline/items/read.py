@@ -20,6 +20,7 @@ NOTES = "errors"
 
 _HEADINGS = {plain(name): name for name in FIELDS} | {"itemcode": "code", "itemname": "name"}
 _TITLE_ROWS = 50
+_TOTALS = {"total", "totals", "subtotal", "grandtotal", "sum", "合计", "合計", "总计", "總計", "جمع", "جمعکل"}
 
 
 class Rejected(MesError):
@@ -99,6 +100,8 @@ def read_workbook(plant: Plant, name: str, data: bytes, corrections: Mapping[str
     for row in book.rows:
         if row.cells[book.places["name"]] == "":
             book.fail(row, "name", Code.MISSING_VALUE, "is required")
+        elif "code" not in row.values and plain(row.values.get("name", "")) in _TOTALS:
+            book.fail(row, "name", Code.AMBIGUOUS, "looks like a row of totals; if it is an item, give it a code")
         if row.has_stock and ("warehouse" not in book.places or row.cells[book.places["warehouse"]] == ""):
             book.fail(row, "warehouse", Code.MISSING_VALUE, f"is required with {' or '.join(STOCK_FIELDS)}")
     return book

@@ -84,6 +84,10 @@ def test_a_line_with_shifted_or_missing_cells_is_an_error():
     assert read(b"name,price,unit\nBolt, 5,2,pcs\nNut,1") == [["MALFORMED"], ["CUT_OFF"]]
 
 
+def test_a_row_of_totals_becomes_no_item():
+    assert read(csv("code,name,price", ",Total:,99", "T,Total,1"))[0] == ["AMBIGUOUS"]
+
+
 def test_lists_in_cells_do_not_pass_for_the_separator():
     assert read(csv("name,programs", "x,a;b;c;d;e;f")) == [{"name": "x", "programs": list("abcdef")}]
 
