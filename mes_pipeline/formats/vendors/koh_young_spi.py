@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mes_pipeline.formats.format import Format
-from mes_pipeline.formats.grid import Grid, read_grid
+from mes_pipeline.formats.grid import NO_TEXT, Grid, read_grid
 from mes_pipeline.formats.reading import Reading
 from mes_pipeline.formats.sheet import Row, Sheet, open_sheet, plain, refuse_utf8
 from mes_pipeline.formats.vendors import _rows
@@ -55,7 +55,6 @@ _SHAPES = {"um": "shape_um", "µm": "shape_um", "%": "shape_pct"}
 _CALLS = {"w.": "warn", "e.": "fail"}
 _TIMES = ("%m/%d/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p")
 _COMPONENT = pc.ExtractRegexOptions(r"^(?:(?P<program_block>[0-9]+):)?(?P<component>(?s:.*))$")
-_NO_TEXT = pa.scalar(None, pa.string())
 _MAX_TITLE_ROWS = 20
 
 
@@ -97,7 +96,7 @@ def _places(reading: Reading, headings: Row) -> dict[str, int]:
 def _components(cells: pa.Array) -> dict[str, pa.Array]:
     """`1:C600_04` is C600_04 of block 1. If every name ends in such a number, that is the board."""
     parts = pc.extract_regex(cells, options=_COMPONENT).flatten()
-    block, names = (pc.if_else(pc.equal(part, ""), _NO_TEXT, part) for part in parts)
+    block, names = (pc.if_else(pc.equal(part, ""), NO_TEXT, part) for part in parts)
     columns = {"program_block": block, "component": names}
     if pc.all(pc.match_substring_regex(names, "_[0-9][0-9]$")).as_py():
         columns["position"] = pc.utf8_slice_codeunits(names, -2).cast(pa.int32())
