@@ -61,10 +61,11 @@ def spc(
     elif found.rows:
         _print_ranking(found)
     else:
-        say(f"Nothing with a {found.metric} was measured there, then.")
+        say(f"No inspection with a {found.metric} matches.")
     others = {each.program for each in capability.programs(store, plant)} - {found.program, ""}
     if others and found.program != asked.program:
-        say(f"\nOther programs: {', '.join(sorted(others))}".strip())
+        say()
+        say(f"Other programs: {', '.join(sorted(others))}")
     print_gaps(found.gaps)
 
 

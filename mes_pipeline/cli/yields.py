@@ -53,5 +53,5 @@ def yields(*, given: _Options = None, as_json: Json = False) -> None:
     for name, definition in found.definitions.items() if found.rows else ():
         say(f"{name.replace('_', ' ')}: {definition}")
     if not found.rows:
-        say("No board had its first attempt there, then.")
+        say("No board matches.")
     print_gaps(found.gaps)

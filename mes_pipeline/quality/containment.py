@@ -129,7 +129,9 @@ def contain(
         message = f"Listed only because their panel matched: {counted(by_panel, 'board')}."
         missing.insert(0, Gap("unread_barcodes", message, count=by_panel))
     stations = in_plant_order(plant, (name for each in page for name in each.last))
-    return Containment(page, stations, len(found), unread, missing + gaps.limited(allowed))
+    return Containment(
+        page, stations, len(found), unread, gaps.misnamed(plant, asked) + missing + gaps.limited(allowed)
+    )
 
 
 def _with_product(products: Products, known: Histories, board: ContainedBoard) -> ContainedBoard:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from mes_pipeline.model.files import ITEMS, UNPUBLISHED, WAITING, Status
 from mes_pipeline.model.plant import Plant
+from mes_pipeline.quality.filters import Scope
 from mes_pipeline.quality.history import Allowed, chunks, within
 from mes_pipeline.storage.outages import StorageError
 from mes_pipeline.storage.sources import source_states
@@ -19,7 +20,7 @@ from mes_pipeline.storage.tables.files import ledger, mentions
 
 GapKind = Literal[
     "rejected", "failed", "cancelled", "waiting", "unread_files", "silent", "unread_barcodes", "unknown_barcodes",
-    "details_dropped", "stale", "no_route", "truncated", "limited",
+    "details_dropped", "stale", "no_route", "truncated", "limited", "unknown_name",
 ]  # fmt: skip
 
 _LISTED = 200
@@ -79,6 +80,17 @@ def for_period(
         which &= ledger.c.arrived_at >= since - timedelta(days=1)
     found = [*_unpublished(connection, which), *_waiting(connection, landed, sources), *unseen]
     return [*found, *_silent(connection, plant, sources)]
+
+
+def misnamed(plant: Plant, asked: Scope) -> list[Gap]:
+    """A misspelt filter matches nothing, which must not read as an all-clear. An old name may still match."""
+    sources = plant.sources.values()
+    known = {"line": [each.line for each in sources], "station": plant.stations, "source": list(plant.sources)}
+    return [
+        Gap("unknown_name", f'plant.toml has no {name} "{value}".')
+        for name, names in known.items()
+        if (value := getattr(asked, name)) and value.casefold() not in map(str.casefold, names)
+    ]
 
 
 def limited(allowed: Allowed) -> list[Gap]:

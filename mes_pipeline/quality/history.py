@@ -187,7 +187,8 @@ class Histories:
         whole = [seen for panel in panels for seen in self._as_board[panel]]
         # Where every board was read and none is this one, only siblings were inspected.
         whole += [seen for panel in panels for seen in self._as_panel[panel] if seen.has_unread]
-        whole += [seen for sibling in self.siblings(barcode) for seen in self._as_board[sibling] if seen.has_unread]
+        siblings = self.siblings(barcode)
+        whole += [s for code in siblings for s in self._as_board[code] if s.has_unread and s.barcodes <= siblings]
         for seen in whole:
             if barcode not in seen.barcodes:
                 unread = worst(board.result for board in seen.boards if board.barcode is None)

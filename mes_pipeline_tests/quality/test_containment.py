@@ -52,6 +52,7 @@ def test_each_filter_finds_the_boards_themselves_and_not_their_siblings(factory,
         "ict": ("pass", 2),
     }
     assert found.gaps[0].message == "1 matching board had no readable barcode."
+    assert contain(factory, line="Line1").gaps[0].message == 'plant.toml has no line "Line1".'
     limited = contain(factory, ["line1-ict"], line="Line01")
     assert (limited.total, limited.stations, limited.gaps[-1].kind) == (2, ["ict"], "limited")
 
