@@ -1,12 +1,13 @@
 """An uploader delivers a backlog to the running stack while the API, and the uploader itself, are killed."""
 
+import math
 import tempfile
 import time
 from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-from benchmarks.rig import Written, rig
+from benchmarks.rig import rig
 from mes_pipeline.model.access import Action
 from mes_pipeline.simulator.days import spi_day
 from mes_pipeline.storage import tokens
@@ -20,7 +21,7 @@ _KILLS = ((0.2, "api"), (0.4, "uploader"), (0.6, "api"), (0.8, "api"))
 
 def uploader(files: int = 5000, pads: int = 100) -> Iterator[str]:
     """Files through mes-uploader while the API is killed and restarted: each must be published once."""
-    day, written = date.today() - timedelta(days=2), Written(files, files * pads)
+    day, written = date.today() - timedelta(days=2), 0.0
     with rig(sensor=True) as running, tempfile.TemporaryDirectory(prefix="mes-bench-") as folder:
         stack = running.stack
 
@@ -33,7 +34,7 @@ def uploader(files: int = 5000, pads: int = 100) -> Iterator[str]:
             line.configure(token, _SOURCE, "max_files_per_second = 1000\nmax_kb_per_second = 1e6", watch="")
             for file in spi_day(day, files, pads):
                 line.write(file)
-                written.total += file.total("volume_pct")
+                written += file.total("volume_pct")
             line.start_api()
             started = time.monotonic()
             line.uploader.start()
@@ -44,8 +45,8 @@ def uploader(files: int = 5000, pads: int = 100) -> Iterator[str]:
                 line.start_api() if victim == "api" else line.uploader.start()
             wait_for(lambda: count("status = 'completed'") >= files, seconds=1800, every=1)
             seconds = time.monotonic() - started
-            wait_for(lambda: not stack.sql("SELECT id FROM inspection_changes LIMIT 1"))
-            running.verify(written, day)
             assert count("TRUE") == stack.sql("SELECT COUNT(*) FROM inspections")[0][0] == files
+            ((rows, total),) = stack.sql("SELECT COUNT(*), SUM(volume_pct) FROM pads")
+            assert rows == files * pads and math.isclose(total, written, rel_tol=1e-9), (rows, total, written)
     yield f"{files:,} files of {pads:,} pads, each published once, with the API killed 3 times and the uploader once"
     yield f"{seconds:,.0f} s from the uploader's start to the last one published, outages included"

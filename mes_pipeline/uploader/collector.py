@@ -4,6 +4,7 @@ import heapq
 import os
 import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from . import folder
@@ -28,6 +29,8 @@ class _Changing:
     changed_at: float
     drafted: str | None = None
     """The hash of what was last read."""
+    continues: str | None = None
+    """The path under which this file's beginning was taken, before it was renamed."""
 
 
 class Collector:
@@ -35,6 +38,8 @@ class Collector:
         self.config, self.source, self.spool, self.watch = config, source, spool, config.sources[source]
         self.changing: dict[str, _Changing] = {}
         self._room = 0
+        self._gone: list[Taken] = []
+        """The newest taken files that are no longer as they were."""
         self.troubles: dict[str, str] = {}
         """What the last scan couldn't do."""
         self.waiting: tuple[int, float] | None = None
@@ -46,10 +51,13 @@ class Collector:
         files, errors = folder.listing(self.watch, self._moved(taken))
         troubles = {place or str(self.watch.folder): f"can't be listed: {e.strerror}" for place, e in errors.items()}
         self._room = _HISTORY_COPIES - self.spool.backlog(self.source)[0] - len(self.spool.drafts(self.source))
+        signatures = {local: folder.signature(stat) for local, stat in files.items()}
+        gone = (last for local, last in taken.items() if last.signature not in ("", signatures.get(local)))
+        self._gone = heapq.nlargest(20, gone, key=lambda last: folder.size_and_time(last.signature)[1])
         for local, stat in sorted(files.items(), key=lambda file: (file[1].st_mtime_ns, file[0])):
             last = taken.get(local)
             try:
-                if not last or last.signature != folder.signature(stat):
+                if not last or last.signature != signatures[local]:
                     self._follow(local, stat, last, now)
                     continue
                 self.changing.pop(local, None)
@@ -84,14 +92,14 @@ class Collector:
         if not seen or seen.signature != signature:
             # A machine often creates its file long before it writes to it.
             since = seen.since if seen and seen.size else now
-            self.changing[local] = seen = _Changing(signature, stat.st_size, since, now)
+            continues = seen.continues if seen else self._earlier_path(local, this.path, stat.st_size)
+            self.changing[local] = seen = _Changing(signature, stat.st_size, since, now, continues=continues)
             if now - since >= patience and not too_large:
                 self._check_disk()
                 seen.since = now
                 if log_so_far := folder.whole_lines(self.watch.folder / local, stat.st_size):
-                    self.spool.take(
-                        self.source, local, this._replace(signature="", sha256=digest(log_so_far)), log_so_far
-                    )
+                    part = this._replace(signature=f"{len(log_so_far)} {stat.st_mtime_ns}", sha256=digest(log_so_far))
+                    self.spool.take(self.source, local, part, log_so_far)
             return
         settled = now - seen.changed_at >= self.watch.settle_seconds
         if too_large:
@@ -103,6 +111,16 @@ class Collector:
                 quiet = max(now - seen.changed_at, time.time() - stat.st_mtime if not data else 0)
                 finished = not folder.is_unfilled(data) or quiet >= patience
                 self._copy(local, this._replace(sha256=digest(data)), data, last, finished, now)
+
+    def _earlier_path(self, local: str, path: str, size: int) -> str | None:
+        """A log that grew and was rotated also goes under its old name, or the server would hold its runs twice."""
+        for last in self._gone:
+            taken_size = folder.size_and_time(last.signature)[0]
+            if last.path != path and last.sha256 and 0 < taken_size < size:
+                with suppress(OSError), (self.watch.folder / local).open("rb") as file:
+                    if digest(file.read(taken_size)) == last.sha256:
+                        return last.path
+        return None
 
     def _has_room(self, stat: os.stat_result) -> bool:
         if stat.st_mtime > time.time() - _HISTORY_SECONDS:
@@ -129,7 +147,7 @@ class Collector:
                 seen.changed_at = now
             seen.drafted = this.sha256
         elif finished:
-            self.spool.take(self.source, local, this, data)
+            self.spool.take(self.source, local, this, data, seen.continues)
             del self.changing[local]
 
     def _rescue(self, changing: set[str], unseen: tuple[str, ...]) -> None:

@@ -22,6 +22,10 @@ def signature(stat: os.stat_result) -> str:
     return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
+def size_and_time(signature: str) -> list[int]:
+    return [int(number) for number in signature.split()[:2]]
+
+
 def server_path(local: str) -> str:
     """Bytes of a name that aren't Unicode, as on a share mounted with the wrong character set, become %XX."""
     return re.sub("[\ud800-\udfff]", lambda found: "".join(f"%{b:02X}" for b in os.fsencode(found[0])), local)

@@ -105,9 +105,11 @@ class Spool:
         with self._transaction() as db:
             return _add(db, source, path, data, ready=False)
 
-    def take(self, source: str, local: str, taken: Taken, data: bytes) -> None:
+    def take(self, source: str, local: str, taken: Taken, data: bytes, first_as: str | None = None) -> None:
         """Queue these bytes and remember having done so, both or neither."""
         with self._transaction() as db:
+            if first_as:
+                _insert(db, source, first_as, data, time.time(), ready=True)
             _add(db, source, taken.path, data, ready=True)
             self.note(source, local, taken)
 
@@ -152,7 +154,7 @@ class Spool:
 
 def _add(db: sqlite3.Connection, source: str, path: str, data: bytes, *, ready: bool) -> bool:
     """A copy that these bytes only extend is dropped, so a growing log is held once. One they overwrite is sent."""
-    sha256, since, failures, overwrote = digest(data), time.time(), 0, False
+    since, failures, overwrote = time.time(), 0, False
     sql = "SELECT id, sha256, size, since, ready, failures FROM copies WHERE source = ? AND path = ? ORDER BY id DESC"
     for id, old_sha256, size, old_since, was_ready, old_failures in db.execute(
         f"{sql} LIMIT 2", (source, path)
@@ -164,6 +166,12 @@ def _add(db: sqlite3.Connection, source: str, path: str, data: bytes, *, ready: 
         if ready or not was_ready:
             db.execute("DELETE FROM copies WHERE id = ?", (id,))
             since = min(since, old_since)
-    row = (source, path, sha256, len(data), since, ready, failures, zlib.compress(data, 1))
-    db.execute("INSERT INTO copies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+    _insert(db, source, path, data, since, ready, failures)
     return overwrote
+
+
+def _insert(
+    db: sqlite3.Connection, source: str, path: str, data: bytes, since: float, ready: bool, failures: int = 0
+) -> None:
+    row = (source, path, digest(data), len(data), since, ready, failures, zlib.compress(data, 1))
+    db.execute("INSERT INTO copies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)

@@ -97,6 +97,17 @@ def test_a_growing_log_is_held_once_however_long_the_outage(pc):
     assert pc.queue() == [("log.txt", (pc.folder / "log.txt").read_bytes())]
 
 
+def test_a_log_that_grew_and_was_rotated_is_completed_under_its_old_name(pc):
+    pc.write("log", b"one\n", then_wait=6)
+    pc.deliver()
+    pc.write("log", b"two\n", "ab")
+    (pc.folder / "log").rename(pc.folder / "log.1")
+    pc.write("log", b"three\n", then_wait=6)
+    queue = pc.queue()
+    assert sorted(queue) == [("log", b"one\ntwo\n"), ("log", b"three\n"), ("log.1", b"one\ntwo\n")]
+    assert queue.index(("log", b"one\ntwo\n")) < queue.index(("log.1", b"one\ntwo\n"))
+
+
 def test_a_log_that_never_rests_is_sent_up_to_its_last_whole_line(tmp_path):
     pc = LinePC(tmp_path, max_wait_seconds=10)
     for _ in range(12):

@@ -62,7 +62,7 @@ def test_each_file_is_published_once_though_the_api_and_the_uploader_are_killed(
     assert token not in line.said and "Traceback" not in line.said
 
 
-def test_a_reused_name_and_a_growing_log_outlast_an_outage(factory, line, token):
+def test_a_reused_name_and_a_growing_rotated_log_outlast_an_outage(factory, line, token):
     runs = [testers.ict_file(AT + timedelta(minutes=n), {f"B{n}": [testers.Step("r1", 100 + n)]}) for n in range(5)]
     line.configure(token, "line1-ict", QUICK)
     line.write(replace(runs[0], path="last"), replace(runs[1], path="log"))
@@ -73,6 +73,7 @@ def test_a_reused_name_and_a_growing_log_outlast_an_outage(factory, line, token)
     assert line.uploader.start("--once").wait() == 0
     with (line.folder / "log").open("ab") as log:
         log.write(runs[4].data)
+    (line.folder / "log").rename(line.folder / "log.1")
     assert line.uploader.start("--once").wait() == 0
 
     factory.publish()
