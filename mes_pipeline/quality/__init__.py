@@ -2,7 +2,7 @@
 
     history      which inspections belong to a board, through its panel and the unit it is built into
     trace        one barcode's history with every row; search offers barcodes
-    containment  the boards that match a lot, a window or a measurement; exports zips their files
+    containment  the boards that match a lot, a window or a measurement (ranges); exports zips their files
     yields       first-pass, last-pass and rolled yield; the defect Pareto
     capability   pads and test steps ranked by Cpk and Ppk; charts draws one of them
     gaps         why an answer may be incomplete

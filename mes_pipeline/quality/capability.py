@@ -15,7 +15,7 @@ from mes_pipeline.model.files import digest_of
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality import summaries
 from mes_pipeline.quality.filters import Period, RankingFilter
-from mes_pipeline.quality.gaps import Gap, counted
+from mes_pipeline.quality.gaps import Gap, Landing, counted, snapshot
 from mes_pipeline.quality.history import Allowed, chunks
 from mes_pipeline.quality.statistics import MOMENTS, indices, joined, pooled, sigmas
 from mes_pipeline.storage.cells import layout_columns
@@ -164,7 +164,7 @@ def programs(store: Store, plant: Plant, allowed: Allowed = None, asked: Period 
 
 
 def _programs(connection: sa.Connection, asked: Period, allowed: Allowed) -> list[Program]:
-    keys, last = blocks.c["program", "station", "kind"], sa.func.max(blocks.c.day)
+    keys, last = (blocks.c.program, blocks.c.station, blocks.c.kind), sa.func.max(blocks.c.day)
     count = sa.cast(sa.func.sum(blocks.c.inspections), sa.Integer)
     query = sa.select(*keys, sa.func.min(blocks.c.day), last, count).where(*asked.where(blocks, allowed))
     return [
@@ -187,7 +187,7 @@ def study_of(connection: sa.Connection, asked: RankingFilter, allowed: Allowed) 
 
 
 def gaps_of(
-    connection: sa.Connection, store: Store, plant: Plant, asked: Period, allowed: Allowed, study: Study
+    connection: sa.Connection, landing: Landing, plant: Plant, asked: Period, allowed: Allowed, study: Study
 ) -> list[Gap]:
     withdrawn: dict[date, int] = defaultdict(int)
     for block in study.blocks:
@@ -199,14 +199,14 @@ def gaps_of(
         if count
     ]
     stations = {block.station for block in study.blocks} or None
-    return inexact + summaries.gaps_of(connection, store, plant, asked, allowed, stations)
+    return inexact + summaries.gaps_of(connection, landing, plant, asked, allowed, stations)
 
 
 def ranking(store: Store, plant: Plant, asked: RankingFilter, allowed: Allowed = None, limit: int = 50) -> Ranking:
     summaries.catch_up(store, plant)
-    with store.snapshot() as connection:
+    with snapshot(store, plant, allowed) as (connection, landing):
         study = study_of(connection, asked, allowed)
         found = Characteristics(connection, study)
-        gaps = gaps_of(connection, store, plant, asked, allowed, study)
+        gaps = gaps_of(connection, landing, plant, asked, allowed, study)
     ranked = found.worst_first(asked.order)
     return Ranking(study.program, study.metric, len(ranked), [found.describe(each) for each in ranked[:limit]], gaps)

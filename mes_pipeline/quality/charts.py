@@ -17,7 +17,7 @@ from mes_pipeline.model.problems import Forbidden, NotFound
 from mes_pipeline.quality import summaries
 from mes_pipeline.quality.capability import Capability, Characteristics, Study, finite, gaps_of, study_of
 from mes_pipeline.quality.filters import BadQuestion, ChartFilter
-from mes_pipeline.quality.gaps import Gap, counted
+from mes_pipeline.quality.gaps import Gap, counted, snapshot
 from mes_pipeline.quality.history import Allowed, barcode_at, load
 from mes_pipeline.quality.statistics import MOMENTS, RULES, moments_of, nelson, pooled, sigmas
 from mes_pipeline.storage.store import Store
@@ -83,10 +83,10 @@ class Chart:
 
 def chart(store: Store, plant: Plant, asked: ChartFilter, allowed: Allowed = None) -> Chart:
     summaries.catch_up(store, plant)
-    with store.snapshot() as connection:
+    with snapshot(store, plant, allowed) as (connection, landing):
         study = study_of(connection, asked, allowed)
         capability, points, gaps = _points(connection, plant, study, asked)
-        gaps += gaps_of(connection, store, plant, asked, allowed, study)
+        gaps += gaps_of(connection, landing, plant, asked, allowed, study)
         frozen = connection.execute(baselines.select().where(_key(study, asked, capability))).first()
     baseline = None
     if frozen and _sees(frozen, allowed):

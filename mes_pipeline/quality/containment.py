@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import groupby
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from mes_pipeline.model.columns import KINDS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.spreadsheets import Kind, spreadsheet
 from mes_pipeline.quality import gaps
 from mes_pipeline.quality.filters import BadQuestion, ContainmentFilter, loosely, programs_of
-from mes_pipeline.quality.gaps import Gap, counted
+from mes_pipeline.quality.gaps import Gap, counted, snapshot
 from mes_pipeline.quality.history import (
     Allowed,
     Board,
@@ -29,13 +27,12 @@ from mes_pipeline.quality.history import (
     worst,
 )
 from mes_pipeline.quality.products import Products, check_product, route_note
-from mes_pipeline.storage.cells import layout_columns
+from mes_pipeline.quality.ranges import Hits, in_range
 from mes_pipeline.storage.store import Store
-from mes_pipeline.storage.tables.inspections import PUBLISHED, VALUES, boards, headers
+from mes_pipeline.storage.tables.inspections import PUBLISHED, boards, headers
 
 MAX_INSPECTIONS = 200_000
 """That match. Past it the question is refused: a recall's list is never cut short."""
-_FETCHED_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -84,10 +81,6 @@ class Containment:
     gaps: list[Gap]
 
 
-_Hits = dict[int, dict[int | None, float]]
-"""For each inspection, the matching value at each position."""
-
-
 def contain(
     store: Store,
     plant: Plant,
@@ -99,20 +92,21 @@ def contain(
 ) -> Containment:
     if not asked.model_dump(include=ContainmentFilter.model_fields.keys() - {"metric"}, exclude_none=True):
         raise BadQuestion("Say which boards: by lot, product, program, machine, line, time, result or measurement.")
-    with store.snapshot() as connection:
+    with snapshot(store, plant, allowed) as (connection, landing):
         which = _clauses(connection, plant, asked, allowed)
         hits = None
         if asked.below is None and asked.above is None:
             ids = connection.scalars(sa.select(headers.c.id).where(*which).limit(MAX_INSPECTIONS + 1)).all()
         else:
-            ids = list(hits := _hits(connection, asked, which))
+            ids = list(hits := in_range(connection, asked, which))
         if len(ids) > MAX_INSPECTIONS:
             raise BadQuestion(
                 f"More than {MAX_INSPECTIONS:,} inspections match. Ask for a shorter time or one station."
             )
         matching = sorted(load(connection, ids).values(), key=lambda seen: seen.order)
         found = _boards(connection, plant, asked, allowed, matching, hits)
-        products, unjudged = Products(connection, plant, allowed), []
+        products = Products(connection, plant, allowed)
+        unjudged: list[Gap] = []
         if asked.route:
             found, unjudged = _off_route(connection, products, asked.route, found, allowed)
         page = found[offset:][:limit]
@@ -120,7 +114,9 @@ def contain(
         page = [_with_product(products, known, each) for each in page]
         by_id = {seen.header.id: seen for seen in matching}
         page = [replace(each, last=last_results(plant, _sightings(known, each, by_id))) for each in page]
-        missing = unjudged + gaps.for_period(connection, store, plant, asked.window(plant)[0], allowed)
+        missing = unjudged + gaps.for_period(connection, landing, plant, asked.window(plant)[0], allowed)
+        if hits is not None:
+            missing = gaps.dropped(connection, *which) + missing
     if unread := sum(each.barcode is None for each in found):
         missing.insert(
             0, Gap("unread_barcodes", f"{counted(unread, 'matching board')} had no readable barcode.", count=unread)
@@ -177,45 +173,7 @@ def _clauses(
     return which
 
 
-def _hits(connection: sa.Connection, asked: ContainmentFilter, which: list[sa.ColumnElement[bool]]) -> _Hits:
-    import numpy as np
-
-    from mes_pipeline.storage.matrix import matrix, read_packed
-
-    metric, kind = str(asked.metric), KINDS["measurements" if asked.metric == "value" else "pads"]
-    values, names = VALUES[kind.name], [name for name in ("name", "component") if name in kind.by_name]
-    query = sa.select(values.c.layout_id, headers.c.id).where(values.c.inspection_id == headers.c.id, *which)
-    candidates = sorted(connection.execute(query))
-    layouts = layout_columns(connection, kind, {layout_id for layout_id, _ in candidates}, [*names, "position"])
-    below, above = (np.nan if bound is None else bound for bound in (asked.below, asked.above))
-    hits: _Hits = defaultdict(dict)
-    wanted, is_known = asked.component and asked.component.casefold(), False
-    for layout_id, group in groupby(candidates, lambda candidate: candidate.layout_id):
-        positions = layouts[layout_id]["position"]
-        named = enumerate(zip(*(layouts[layout_id][name] for name in names), strict=True))
-        if not (rows := [n for n, its in named if not wanted or wanted in (each.casefold() for each in its if each)]):
-            continue
-        is_known = True
-        for some in chunks((candidate.id for candidate in group), _FETCHED_ROWS // max(len(positions), 200)):
-            packed = read_packed(connection, kind, some, [metric])
-            cells = [_picked(each[metric], rows, len(positions)) for each in packed.values()]
-            numbers, ids = matrix(cells, len(rows)), list(packed)
-            under, over = below - numbers, numbers - above
-            margin = np.minimum(under, over) if above < below else np.fmax(under, over)
-            lines, columns = np.nonzero(margin > 0)
-            for n in np.argsort(margin[lines, columns]).tolist():  # The furthest is written last.
-                hits[ids[lines[n]]][positions[rows[columns[n]]]] = float(numbers[lines[n], columns[n]])
-    if candidates and wanted and not is_known:
-        raise BadQuestion(f'None of these inspections has a component or step named "{asked.component}".')
-    return hits
-
-
-def _picked(cells: bytes, rows: list[int], count: int) -> bytes:
-    width = len(cells) // count
-    return cells if len(rows) == count else b"".join([cells[n * width : (n + 1) * width] for n in rows])
-
-
-def _matching(seen: Seen, asked: ContainmentFilter, hits: _Hits | None) -> Iterator[tuple[Board, float | None]]:
+def _matching(seen: Seen, asked: ContainmentFilter, hits: Hits | None) -> Iterator[tuple[Board, float | None]]:
     its = seen.boards or (Board(None, None, seen.outcome),)
     numbered = {board.position for board in its} - {None}
     for board in its:
@@ -232,7 +190,7 @@ def _boards(
     asked: ContainmentFilter,
     allowed: Allowed,
     matching: list[Seen],
-    hits: _Hits | None,
+    hits: Hits | None,
 ) -> list[ContainedBoard]:
     found: dict[Any, ContainedBoard] = {}
     for seen in matching:
@@ -294,7 +252,7 @@ def in_plant_order(plant: Plant, steps: Iterable[str]) -> list[str]:
 
 
 def shown(last: LastResult | None) -> str | None:
-    return last and f"{last.result}{' (panel)' * (last.via == 'panel')}"
+    return f"{last.result}{' (panel)' * (last.via == 'panel')}" if last else None
 
 
 def as_spreadsheet(answer: Containment, kind: Kind) -> bytes:

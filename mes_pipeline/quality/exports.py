@@ -19,7 +19,7 @@ from mes_pipeline.model.spreadsheets import spreadsheet, unguarded
 from mes_pipeline.quality import gaps
 from mes_pipeline.quality.containment import in_plant_order, last_results, shown
 from mes_pipeline.quality.filters import BadQuestion, typed_barcode
-from mes_pipeline.quality.gaps import Gap, counted
+from mes_pipeline.quality.gaps import Gap, Landing, counted, snapshot
 from mes_pipeline.quality.history import Allowed, Histories, attempts, chunks
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.base import NOW
@@ -58,8 +58,8 @@ def write_zip(
 ) -> list[Gap]:
     """Returns the gaps, which the zip holds too."""
     with ZipFile(target, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        with store.snapshot() as connection:
-            files, found = _write_results(connection, store, plant, barcodes, allowed, archive)
+        with snapshot(store, plant, allowed) as (connection, landing):
+            files, found = _write_results(connection, landing, plant, barcodes, allowed, archive)
         done = 0
         with ThreadPoolExecutor(4) as pool:
             for some in chunks(files.items(), _AT_ONCE):
@@ -86,7 +86,12 @@ def _raw(store: Store, raw_key: str) -> bytes | None:
 
 
 def _write_results(
-    connection: sa.Connection, store: Store, plant: Plant, barcodes: Sequence[str], allowed: Allowed, archive: ZipFile
+    connection: sa.Connection,
+    landing: Landing,
+    plant: Plant,
+    barcodes: Sequence[str],
+    allowed: Allowed,
+    archive: ZipFile,
 ) -> tuple[dict[str, str], list[Gap]]:
     """Returns each raw file's name in the zip with its key, and the gaps."""
     files, names, last, inspections = {}, set(), {}, []
@@ -116,7 +121,7 @@ def _write_results(
         archive.writestr(f"boards.{kind}", spreadsheet(kind, header, boards, "Boards"))
     header = ("barcode", "inspected_at", "attempt", "via", "result", *_INSPECTION, "file")
     archive.writestr("inspections.csv", spreadsheet("csv", header, inspections))
-    found = gaps.for_barcodes(connection, store, plant, names, allowed, listed=MAX_BARCODES) + gaps.limited(allowed)
+    found = gaps.for_barcodes(connection, landing, plant, names, allowed, listed=MAX_BARCODES) + gaps.limited(allowed)
     if unknown := [code for code, (count, _) in last.items() if not count]:
         message = f"No published inspection names {counted(len(unknown), 'barcode')}, such as {unknown[0]}."
         found.insert(0, Gap("unknown_barcodes", message, count=len(unknown)))
@@ -161,7 +166,7 @@ def find(store: Store, id_: str, caller: Caller) -> sa.Row[Any]:
     columns = (column for column in exports.c if column.name != "barcodes")
     query = sa.select(*columns, (exports.c.expires_at <= NOW).label("expired")).where(exports.c.id == id_)
     with store.engine.connect() as connection:
-        row = connection.execute(query).first()
+        row: Any = connection.execute(query).first()
     sees_all = caller.sources is None or (row and row.sources is not None and caller.sources.issuperset(row.sources))
     if row and sees_all and (row.owner == caller.name or caller.may(Action.ADMIN)):
         return row

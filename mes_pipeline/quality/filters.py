@@ -118,7 +118,7 @@ class Period(Scope):
         return [*super().where(table, allowed), days]
 
     def start(self, plant: Plant) -> datetime | None:
-        return self.first_day and datetime.combine(self.first_day, time(), plant.timezone)
+        return datetime.combine(self.first_day, time(), plant.timezone) if self.first_day else None
 
 
 class YieldFilter(Period):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
@@ -17,6 +18,7 @@ from mes_pipeline.storage.outages import StorageError
 from mes_pipeline.storage.sources import source_states
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.files import ledger, mentions
+from mes_pipeline.storage.tables.inspections import VALUES, headers
 
 GapKind = Literal[
     "rejected", "failed", "cancelled", "waiting", "unread_files", "silent", "unread_barcodes", "unknown_barcodes",
@@ -42,20 +44,35 @@ class Gap:
     count: int | None = None
 
 
+@dataclass(frozen=True)
+class Landing:
+    paths: dict[str, list[str]]
+    """By folder, whether or not plant.toml knows it as a source."""
+    gaps: list[Gap]
+
+
+@contextmanager
+def snapshot(store: Store, plant: Plant, allowed: Allowed) -> Iterator[tuple[sa.Connection, Landing]]:
+    """The bucket comes first. The other way round, a file that was archived in between would be in neither."""
+    landing = _landed(store, plant, allowed)
+    with store.snapshot() as connection:
+        yield connection, landing
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def for_barcodes(
     connection: sa.Connection,
-    store: Store,
+    landing: Landing,
     plant: Plant,
     barcodes: Collection[str],
     allowed: Allowed,
     listed: int = _LISTED,
 ) -> list[Gap]:
     """The unpublished files that name these barcodes, then whatever may hide more."""
-    landed, unseen = _landed(store, plant, allowed)
+    landed, unseen = landing.paths, landing.gaps
     named = [*_naming(connection, barcodes, allowed)]
     entered = {(gap.source, gap.path) for gap in named if gap.kind == "waiting"}
     for source, paths in landed.items():
@@ -71,14 +88,14 @@ def for_barcodes(
 
 
 def for_period(
-    connection: sa.Connection, store: Store, plant: Plant, since: datetime | None, sources: Allowed
+    connection: sa.Connection, landing: Landing, plant: Plant, since: datetime | None, sources: Allowed
 ) -> list[Gap]:
     """For an answer about all boards since a time. A file arrives after its inspection, but any time after."""
-    landed, unseen = _landed(store, plant, sources)
+    landed = {source: paths for source, paths in landing.paths.items() if sources is None or source in sources}
     which = _NO_ROWS & ~ledger.c.status.in_(WAITING) & within(ledger.c.source, sources)
     if since:  # A day's grace for a machine whose clock runs ahead.
         which &= ledger.c.arrived_at >= since - timedelta(days=1)
-    found = [*_unpublished(connection, which), *_waiting(connection, landed, sources), *unseen]
+    found = [*_unpublished(connection, which), *_waiting(connection, landed, sources), *landing.gaps]
     return [*found, *_silent(connection, plant, sources)]
 
 
@@ -91,6 +108,21 @@ def misnamed(plant: Plant, asked: Scope) -> list[Gap]:
         for name, names in known.items()
         if (value := getattr(asked, name)) and value.casefold() not in map(str.casefold, names)
     ]
+
+
+def dropped(connection: sa.Connection, *which: sa.ColumnElement[bool]) -> list[Gap]:
+    """Of these inspections, those whose file had rows and has none now."""
+    own = headers.alias()
+    kept = (
+        sa.exists().where(own.c.file_id == ledger.c.id, values.c.inspection_id == own.c.id)
+        for values in VALUES.values()
+    )
+    bare = (~sa.exists().where(values.c.inspection_id == headers.c.id) for values in VALUES.values())
+    query = sa.select(sa.func.count()).select_from(headers.join(ledger, ledger.c.id == headers.c.file_id))
+    if count := connection.scalar(query.where(*which, *bare, ledger.c.total_rows > 0, ~sa.or_(*kept))):
+        message = f"Retention has dropped the rows of {counted(count, 'inspection')}. Reprocessing restores them."
+        return [Gap("details_dropped", message, count=count)]
+    return []
 
 
 def limited(allowed: Allowed) -> list[Gap]:
@@ -108,7 +140,7 @@ def _in_path(path: str, barcodes: Collection[str]) -> str | None:
 
 def _naming(connection: sa.Connection, barcodes: Collection[str], allowed: Allowed) -> Iterator[Gap]:
     files = sa.select(*ledger.c["id", "source", "path", "status", "arrived_at"]).where(within(ledger.c.source, allowed))
-    found: dict[sa.Row[Any] | tuple[Any, ...], str] = {}
+    found: dict[tuple[Any, ...], str] = {}
     for some in chunks(barcodes):
         query = files.add_columns(mentions.c.barcode).join(mentions, mentions.c.file_id == ledger.c.id)
         for *file, code in connection.execute(query.where(_NO_ROWS, mentions.c.barcode.in_(some))):
@@ -120,18 +152,18 @@ def _naming(connection: sa.Connection, barcodes: Collection[str], allowed: Allow
         if code := _in_path(row.path, barcodes):
             found.setdefault(tuple(row), code)
     for (file_id, source, path, status, _), code in sorted(found.items(), key=lambda item: item[0][4]):
-        kind, state = ("waiting", "waits to be read") if status in WAITING else (status, f"is {status}")
+        kind: Any = "waiting" if status in WAITING else status
+        state = "waits to be read" if status in WAITING else f"is {status}"
         yield Gap(kind, f"{source}/{path} names {code} and {state}.", source, path, file_id)
 
 
 def _unpublished(connection: sa.Connection, which: sa.ColumnElement[bool]) -> Iterator[Gap]:
-    keys = ledger.c["source", "status"]
+    keys = (ledger.c.source, ledger.c.status)
     for source, status, count in connection.execute(sa.select(*keys, sa.func.count()).where(which).group_by(*keys)):
         yield Gap(status, f"{source} has {counted(count, f'{status} file')}, left out here.", source, count=count)
 
 
-def _landed(store: Store, plant: Plant, allowed: Allowed) -> tuple[dict[str, list[str]], list[Gap]]:
-    """Paths by folder, whether or not plant.toml knows it as a source."""
+def _landed(store: Store, plant: Plant, allowed: Allowed) -> Landing:
     landed = {}
     try:
         for entry in store.buckets.landing_entries()[: len(plant.sources) + 20]:
@@ -139,8 +171,10 @@ def _landed(store: Store, plant: Plant, allowed: Allowed) -> tuple[dict[str, lis
                 keys = islice(store.buckets.landed(entry), _GLANCE)
                 landed[entry[:-1]] = [versions[0].path for versions in keys if any(v.is_file for v in versions)]
     except StorageError:
-        return landed, [Gap("unread_files", "The landing bucket can't be reached: files may be waiting in it.")]
-    return landed, []
+        return Landing(
+            landed, [Gap("unread_files", "The landing bucket can't be reached: files may be waiting in it.")]
+        )
+    return Landing(landed, [])
 
 
 def _waiting(connection: sa.Connection, landed: dict[str, list[str]], allowed: Allowed) -> Iterator[Gap]:

@@ -98,7 +98,7 @@ def load(connection: sa.Connection, ids: Iterable[int], allowed: Allowed = None)
     """Those of these inspections that are published."""
     cells = sa.func.json_array(*boards.c["ordinal", "position", "barcode", "result"])
     its = sa.select(sa.func.json_arrayagg(cells, type_=sa.JSON)).where(boards.c.inspection_id == headers.c.id)
-    query = sa.select(*headers.c[*_HEADER, *_NAMES], ledger.c.arrived_at, its.scalar_subquery().label("boards"))
+    query: Any = sa.select(*headers.c[*_HEADER, *_NAMES], ledger.c.arrived_at, its.scalar_subquery().label("boards"))
     query = query.join(ledger, ledger.c.id == headers.c.file_id).where(visible(allowed))
     return {
         row.id: Seen(row, tuple(Board(*board[1:]) for board in sorted(row.boards or ())))

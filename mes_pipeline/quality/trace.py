@@ -11,7 +11,7 @@ from mes_pipeline.model.columns import INSPECTION_COLUMNS, KINDS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality import gaps
 from mes_pipeline.quality.filters import typed_barcode
-from mes_pipeline.quality.gaps import Gap
+from mes_pipeline.quality.gaps import Gap, snapshot
 from mes_pipeline.quality.history import Allowed, Board, Histories, Sighting, Via, attempts, barcode_at, naming, within
 from mes_pipeline.quality.products import Product, Products
 from mes_pipeline.storage.cells import read_rows
@@ -128,17 +128,18 @@ def failing_first(rows: list[Row]) -> list[Row]:
 
 def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None) -> Trace:
     """An unknown barcode has no inspections, but it may have gaps."""
-    with store.snapshot() as connection:
+    with snapshot(store, plant, allowed) as (connection, landing):
         # A scanner may add white space. A barcode that was stored with some is found as it is.
         if barcode == (bare := typed_barcode(barcode)) or not naming(connection, [barcode]):
             barcode = bare
         known = Histories(connection, [barcode], allowed)
         sightings = known.of(barcode)
         numbered = list(zip(sightings, attempts(sightings), strict=True))[-MAX_INSPECTIONS:]
-        found = gaps.for_barcodes(connection, store, plant, known.names(barcode), allowed)
+        found = gaps.for_barcodes(connection, landing, plant, known.names(barcode), allowed)
         if (older := len(sightings) - len(numbered)) > 0:
             found.append(Gap("truncated", f"Not shown: {gaps.counted(older, 'older inspection')}.", count=older))
         detailed = _within_row_limit(connection, [each.seen.header.id for each, _ in numbered])
+        found += gaps.dropped(connection, headers.c.id.in_(detailed))
         if bare_ones := len(numbered) - len(detailed):
             message = f"Shown without their rows: {gaps.counted(bare_ones, 'older inspection')}."
             found.append(Gap("truncated", message, count=bare_ones))

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality import summaries
 from mes_pipeline.quality.filters import Period, YieldFilter
-from mes_pipeline.quality.gaps import Gap, counted
+from mes_pipeline.quality.gaps import Gap, counted, snapshot
 from mes_pipeline.quality.history import Allowed, step_name
 from mes_pipeline.quality.products import check_product
 from mes_pipeline.storage.store import Store
@@ -120,10 +120,10 @@ def yields(store: Store, plant: Plant, asked: YieldFilter, allowed: Allowed = No
         counts = counts.outerjoin(programs, programs.c.folded == sa.func.lower(yield_counts.c.program))
         counts = counts.outerjoin(master, master.c.id == programs.c.item_id)
     query = sa.select(*keys, *(_sum(yield_counts, name) for name in YIELD_COUNTS)).select_from(counts).group_by(*keys)
-    with store.snapshot() as connection:
+    with snapshot(store, plant, allowed) as (connection, landing):
         check_product(connection, asked.product)
         sums = connection.execute(query.where(*asked.where(yield_counts, allowed))).mappings().all()
-        found = summaries.gaps_of(connection, store, plant, asked, allowed)
+        found = summaries.gaps_of(connection, landing, plant, asked, allowed)
     order = {station: n for n, station in enumerate(plant.stations)}
     rows = sorted(
         map(_row, sums),
@@ -153,11 +153,11 @@ def pareto(store: Store, plant: Plant, asked: Period, allowed: Allowed = None, l
     names, places = defect_counts.c["station", "name", "defect"], defect_counts.c["line", "station"]
     worst = sa.select(*names, count).where(*which, defect_counts.c.defects > 0).group_by(*names)
     totals = sa.select(*places, count, *(_sum(defect_counts, name) for name in ("calls", "judged", "false_calls")))
-    with store.snapshot() as connection:
+    with snapshot(store, plant, allowed) as (connection, landing):
         check_product(connection, asked.product)
         top = connection.execute(worst.order_by(count.desc(), *names).limit(limit)).all()
         by_place = connection.execute(totals.where(*which).group_by(*places).order_by(*places)).all()
-        found = summaries.gaps_of(connection, store, plant, asked, allowed)
+        found = summaries.gaps_of(connection, landing, plant, asked, allowed)
     total = sum(row.defects for row in by_place)
     defects = [
         Defect(row.station, row.name or None, row.defect or None, row.defects, row.defects / total, so_far / total)

@@ -9,7 +9,8 @@ import pytest
 
 from mes_pipeline.ingest.archive import archive
 from mes_pipeline.quality import trace as tracing
-from mes_pipeline.quality.filters import BadQuestion
+from mes_pipeline.quality.containment import contain
+from mes_pipeline.quality.filters import BadQuestion, ContainmentFilter
 from mes_pipeline.quality.search import choices, search
 from mes_pipeline.simulator.aoi import Call, aoi_file
 from mes_pipeline.simulator.spi import spi_file, spoil
@@ -103,6 +104,23 @@ def test_files_that_name_a_barcode_or_its_panel_and_are_not_published_are_gaps(f
     assert gaps(trace(factory, "NEVER")) == waiting[1:]
     factory.publish()
     assert gaps(trace(factory, "A1")) == []
+
+
+def test_a_file_that_is_published_while_the_answer_is_made_is_still_a_gap(factory, monkeypatch):
+    file, real = spi_file(at(0), ["A1"]), tracing.Histories
+    factory.land(file)
+    monkeypatch.setattr(tracing, "Histories", lambda *given: (real(*given), factory.publish())[0])
+    found = trace(factory, "A1")
+    assert (found.inspections, gaps(found)[0]) == ([], ("waiting", "line1-spi", file.path))
+
+
+def test_rows_that_retention_dropped_are_a_gap_and_a_report_that_had_none_is_not(factory):
+    factory.publish(spi_file(at(0), ["A"]), aoi_file(at(5), ["A"]), ict_file(at(9), {"A": [], "B": GOOD}))
+    assert gaps(trace(factory, "A")) == []
+    factory.rows("DELETE FROM pads_values")
+    low_paste = contain(factory.store, factory.plant, ContainmentFilter(metric="volume_pct", below=70))
+    for answer in (trace(factory, "A"), low_paste):
+        assert [gap.count for gap in answer.gaps if gap.kind == "details_dropped"] == [1]
 
 
 def test_silent_sources_and_an_unreachable_bucket_are_gaps(factory):

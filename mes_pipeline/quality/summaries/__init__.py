@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality.filters import Period
-from mes_pipeline.quality.gaps import Gap, counted, for_period, limited, misnamed
+from mes_pipeline.quality.gaps import Gap, Landing, counted, for_period, limited, misnamed
 from mes_pipeline.quality.history import Allowed, chunks, load, naming, within
 from mes_pipeline.quality.summaries import boards, defects
 from mes_pipeline.storage import counters
@@ -59,7 +59,7 @@ def catch_up(store: Store, plant: Plant) -> None:
 
 def gaps_of(
     connection: sa.Connection,
-    store: Store,
+    landing: Landing,
     plant: Plant,
     asked: Period,
     allowed: Allowed,
@@ -70,7 +70,7 @@ def gaps_of(
     if stations:
         at_them = {name for name, source in plant.sources.items() if source.station in stations}
         sources = at_them if sources is None else at_them & set(sources)
-    missing = for_period(connection, store, plant, asked.start(plant), sources)
+    missing = for_period(connection, landing, plant, asked.start(plant), sources)
     return [*misnamed(plant, asked), *_staleness(connection, plant, sources), *missing, *limited(allowed)]
 
 

@@ -77,7 +77,7 @@ def _attempts(plant: Plant, known: Mapping[int, Seen]) -> dict[_Key, list[tuple[
         results: dict[_Key, str] = {}
         for position, board in _places(seen):
             barcode = board.barcode
-            if not barcode and len(there := read.get((panel, position, *at), ())) == 1:
+            if not barcode and len(there := read.get((panel, position, *at), set())) == 1:
                 (barcode,) = there
             if not board.result or barcode in plant.golden_boards:  # With no result, it was not examined.
                 continue

@@ -75,9 +75,10 @@ def _failures(
 ) -> Iterator[tuple[int, str, str, dict[str, int]]]:
     values, name = VALUES[kind.name], "name" if "name" in kind.by_name else "component"
     failing = values.c.inspection_id.in_(list(inspections)) & sa.func.json_contains(values.c.words, '"fail"')
-    if not (
-        layouts := dict(connection.execute(sa.select(*values.c["inspection_id", "layout_id"]).where(failing)).all())
-    ):
+    layouts: dict[int, int] = dict(
+        connection.execute(sa.select(*values.c["inspection_id", "layout_id"]).where(failing)).all()
+    )
+    if not layouts:
         return
     shared = layout_columns(connection, kind, set(layouts.values()), (name, "position"))
     words = [each for each in ("result", "verdict", "defect", "machine_result") if each in kind.by_name]

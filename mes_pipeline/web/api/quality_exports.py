@@ -20,8 +20,11 @@ from mes_pipeline.web.access import Reader, TheStore
 router = APIRouter(tags=["quality"])
 
 State = Literal["queued", "running", "done", "failed", "expired"]
-_STATES: dict[str | None, State] = dict.fromkeys(("QUEUED", "NOT_STARTED", "STARTING"), "queued") | {
-    "STARTED": "running"
+_UNDER_WAY: dict[str | None, State] = {
+    "QUEUED": "queued",
+    "NOT_STARTED": "queued",
+    "STARTING": "queued",
+    "STARTED": "running",
 }
 
 
@@ -58,7 +61,7 @@ def start(store: Store, pasted: list[str] | str, caller: Caller) -> Export:
 def describe(store: Store, id_: str, caller: Caller) -> Export:
     row = exports.find(store, id_, caller)
     if row.size is None and not row.expired and row.run_id:
-        if state := _STATES.get(run_status(store.settings, row.run_id)):
+        if state := _UNDER_WAY.get(run_status(store.settings, row.run_id)):
             return _export(row, state)
         row = exports.find(store, id_, caller)  # The run may have ended well since the first look.
     return _export(row, "expired" if row.expired else "failed" if row.size is None else "done")
