@@ -4,7 +4,7 @@
 dagster-user-deployments:
   enabled: true
   deployments:
-    # The chart allows no underscore in this name.
+    # Kubernetes allows no underscore in a name.
     - name: mes-pipeline
       image: {repository: mes-pipeline, tag: "0.1.0", pullPolicy: IfNotPresent}
       dagsterApiGrpcArgs: [--module-name, mes_pipeline.defs.definitions]

@@ -65,7 +65,9 @@ class LiveStack:
     def settings(self):
         values = last_settings(self.home)
         assert values, f"{self.home / SETTINGS_FILE} is missing"
-        return Settings(**{name.removeprefix("MES_").lower(): value for name, value in values.items()})
+        # Other fixtures name buckets of their own in this process's environment.
+        buckets = {"landing_bucket": "landing", "raw_bucket": "raw"}
+        return Settings(**buckets | {name.removeprefix("MES_").lower(): value for name, value in values.items()})
 
     @cached_property
     def store(self):

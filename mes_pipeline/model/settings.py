@@ -19,17 +19,17 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MES_", env_ignore_empty=True, extra="ignore", frozen=True)
 
     plant: Path = Path("plant.toml")
-    database_url: str = Field(repr=False)
+    database_url: str = Field(repr=False, pattern=r"^mysql(\+pymysql)?://")
     reader_database_url: str | None = Field(default=None, repr=False)
-    s3_url: str
+    s3_url: str = Field(pattern="^https?://")
     s3_access_key: str
     s3_secret_key: str = Field(repr=False)
     s3_region: str = "us-east-1"
     s3_ca_file: Path | None = None
     landing_bucket: str = "landing"
     raw_bucket: str = "raw"
-    dagster_url: str | None = None
-    app_url: str | None = None
+    dagster_url: str | None = Field(default=None, pattern="^https?://")
+    app_url: str | None = Field(default=None, pattern="^https?://")
     app_listen: str | None = None
     """The `host:port` that the web app binds, where `app_url` is a proxy's."""
     admin_token: str | None = Field(default=None, repr=False)

@@ -1,6 +1,7 @@
 """The process behind `mes up`: it holds the home, and runs the whole stack until it is told to stop."""
 
 import os
+import re
 import signal
 import sys
 import threading
@@ -25,6 +26,7 @@ _SERVERS = {
     "MES_DAGSTER_DATABASE_URL": servers.postgres,
     "MES_DATABASE_URL": servers.mysql,
 }
+_WHERE_THE_DATA_IS = re.compile("DATABASE_URL|_S3_|_BUCKET")
 
 
 class _Stopped(Exception):
@@ -78,7 +80,7 @@ def _run(home: Home, stopping: threading.Event) -> None:
     started = [server(home) for setting, server in _SERVERS.items() if setting not in chosen]
     own = {server.child.name: server for server in started}
     settings = _settings(home, chosen, own)
-    write_settings(home.path, {name: value for name, value in settings.items() if name != "MES_HOME"})
+    write_settings(home.path, settings)
     os.environ.update(settings)
     load_settings()
     plant, ready = plant_path(), False
@@ -98,6 +100,8 @@ def _run(home: Home, stopping: threading.Event) -> None:
         _prepare(own)
         supervisor.add(others)
         tend_until(supervisor.are_ready)
+        # They work, so a start from a shell that lacks them must not fall back on new, empty servers.
+        write_settings(home.path, settings, keep=[name for name in chosen if _WHERE_THE_DATA_IS.search(name)])
         ready = True
         supervisor.on_start(supervisor)
         while True:

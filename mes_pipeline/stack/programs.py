@@ -49,3 +49,7 @@ async def _install(prefix: Path) -> None:
     channel = os.environ.get("MES_CHANNEL") or "conda-forge"
     records = await rattler.solve([channel], PACKAGES, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=False)
+
+
+if __name__ == "__main__":  # For an image, or a machine with no network.
+    print(installed_programs().parent)

@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -23,7 +24,9 @@ def _own_lines(home: Path) -> list[str]:
 def chosen_settings(home: Path) -> dict[str, str]:
     """What the user has set, in the file or in the environment."""
     found = [*dotenv_values(stream=io.StringIO("\n".join(_own_lines(home)))).items(), *os.environ.items()]
-    chosen = {name: value for name, value in found if value and name.startswith("MES_")}
+    chosen = {name: value for name, value in found if value and name.startswith("MES_") and name != "MES_HOME"}
+    if url := chosen.get("MES_DAGSTER_DATABASE_URL"):  # SQLAlchemy's default driver is not the one Dagster installs.
+        chosen["MES_DAGSTER_DATABASE_URL"] = re.sub("^postgres(ql)?://", "postgresql+psycopg2://", url)
     # The children work in another folder.
     paths = {name: Path(chosen[name]) for name in chosen if name.endswith(("_PLANT", "_FILE", "_FOLDER"))}
     return chosen | {name: str(path.expanduser().absolute()) for name, path in paths.items()}
@@ -33,7 +36,10 @@ def last_settings(home: Path) -> dict[str, str | None]:
     return dotenv_values(home / SETTINGS_FILE)
 
 
-def write_settings(home: Path, settings: Mapping[str, str]) -> None:
+def write_settings(home: Path, settings: Mapping[str, str], keep: Collection[str] = ()) -> None:
+    """The settings named in `keep` become the user's own lines."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
-    lines = [_HEADER, *(f'{name}="{value.translate(escapes)}"' for name, value in sorted(settings.items()))]
-    write_private(home / SETTINGS_FILE, "\n".join([*(line + _GENERATED for line in lines), *_own_lines(home), ""]))
+    lines = {name: f'{name}="{value.translate(escapes)}"' for name, value in sorted(settings.items())}
+    generated = [line + _GENERATED for line in (_HEADER, *(lines[name] for name in lines if name not in keep))]
+    own = [line for line in _own_lines(home) if line.partition("=")[0].strip() not in keep]
+    write_private(home / SETTINGS_FILE, "\n".join([*generated, *own, *(lines[name] for name in keep), ""]))

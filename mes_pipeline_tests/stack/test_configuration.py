@@ -47,8 +47,21 @@ def test_the_users_own_lines_survive_a_start_and_win(home):
     write_settings(home, SERVERS)
 
     assert load_settings().s3_url == "https://s3.plant"
-    assert chosen_settings(home).keys() == {"MES_HOME", "MES_S3_URL"}
+    assert chosen_settings(home).keys() == {"MES_S3_URL"}
     assert (home / "settings.env").read_text().count("MES_DATABASE_URL") == 1
+
+
+def test_a_server_that_was_named_once_is_remembered_until_another_is(home):
+    for url in ("mysql://first", "mysql://second"):
+        write_settings(home, SERVERS | {"MES_DATABASE_URL": url}, keep=["MES_DATABASE_URL"])
+        write_settings(home, SERVERS)
+        assert chosen_settings(home) == {"MES_DATABASE_URL": url}
+
+
+def test_a_url_without_its_scheme_is_named(home):
+    write_settings(home, SERVERS | {"MES_S3_URL": "minio:9000"})
+    with pytest.raises(ConfigError, match="MES_S3_URL"):
+        load_settings()
 
 
 @pytest.mark.parametrize("password", ["a b#c", "q\"u'o\\te", "$HOME", "密码\n2"])
