@@ -48,6 +48,6 @@ def upload(files: int = 200, pads: int = 1320) -> Iterator[str]:
             ("received", files + _WARM_UP)
         ]
     put, read, accept = (statistics.median(samples[_WARM_UP:]) for samples in milliseconds.values())
-    yield f"{len(file.data) / 1000:.0f} KB, medians: PUT {put:.1f} ms, parse and checks {read:.1f} ms, accept {accept:.1f} ms"
+    yield f"{len(file.data) / 1000:.0f} KB, medians: PUT {put:.1f} ms, parse {read:.1f} ms, accept {accept:.1f} ms"
     yield f"accept / (PUT + parse): {accept / (put + read):.2f} (target: at most 3)"
     yield f"(accept - parse) / PUT: {(accept - read) / put:.2f}"

@@ -103,23 +103,24 @@ def accept(
     day = inbox.day_of(plant, format_, path, now)
     new = RawFile(file_id(source, path, sha256), source, path, sha256, len(data), day, now)
     with store.engine.connect() as connection:
-        if (file := ledger.get(connection, new.id)) and file.raw_key and not _is_unread(file):
-            return _receipt(connection, file)
+        if (file := ledger.glance(connection, new.id)) and file.raw_key and not _is_unread(file):
+            return _receipt(connection, new, file)
     if not (file and file.raw_key):
         store.buckets.deliver(source, path, data)
     report = read_now(plant, new, data, {})
     named = mentions(path, data) if report is None or report.errors else _barcodes(report)
     with store.engine.begin() as connection:
         ledger.announce(connection, new, traceparent)  # This locks the row.
-        file = ledger.get(connection, new.id)
+        file = ledger.glance(connection, new.id)
         assert file
         if _is_unread(file):
-            outcomes.add_mentions(connection, file.id, named)
+            outcomes.add_mentions(connection, new.id, named)
             if format_ and report and report.errors:
-                outcome = outcome_of(Read(file, Status.REJECTED, format_.name, format_.version, report), now)
-                outcomes.record_first(connection, outcome)
-                return Receipt(file.id, Status.REJECTED, sha256, list(report.errors), report.error_total)
-        return _receipt(connection, file)
+                (whole,) = ledger.get_many(connection, [new.id])
+                read = Read(whole, Status.REJECTED, format_.name, format_.version, report)
+                outcomes.record_first(connection, outcome_of(read, now))
+                return Receipt(new.id, Status.REJECTED, sha256, list(report.errors), report.error_total)
+        return _receipt(connection, new, file)
 
 
 def _is_unread(file: ledger.File) -> bool:
@@ -132,11 +133,11 @@ def _barcodes(report: Report) -> set[str]:
     return {barcode for barcode in (*headers, *boards) if barcode}
 
 
-def _receipt(connection: sa.Connection, file: ledger.File) -> Receipt:
+def _receipt(connection: sa.Connection, new: RawFile, file: ledger.File) -> Receipt:
     if file.status != Status.REJECTED:
-        return Receipt(file.id, Status(file.status), file.sha256)
-    found = errors_of(connection, file.id, file.attempts)
-    return Receipt(file.id, Status.REJECTED, file.sha256, found.errors, found.error_total)
+        return Receipt(new.id, Status(file.status), new.sha256)
+    found = errors_of(connection, new.id, file.attempts)
+    return Receipt(new.id, Status.REJECTED, new.sha256, found.errors, found.error_total)
 
 
 def known(store: Store, source: str, pairs: Collection[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -19,6 +19,7 @@ File = sa.Row[Any]
 """A row of the ledger."""
 
 _READY = (ledger.c.status == Status.RECEIVED) & ledger.c.raw_key.is_not(None)
+_GLANCE = sa.select(*ledger.c["status", "raw_key", "attempts", "generation"]).where(ledger.c.id == sa.bindparam("id"))
 
 
 def announce(connection: sa.Connection, file: "RawFile", traceparent: str | None = None) -> None:
@@ -32,6 +33,11 @@ def announce(connection: sa.Connection, file: "RawFile", traceparent: str | None
 def get(connection: sa.Connection, file_id: str, *, lock: bool = False) -> File | None:
     query = ledger.select().where(ledger.c.id == file_id)
     return connection.execute(query.with_for_update() if lock else query).first()
+
+
+def glance(connection: sa.Connection, file_id: str) -> File | None:
+    """What an upload needs to know. The driver's cost is by the column, and a whole row costs more than the PUT."""
+    return connection.execute(_GLANCE, {"id": file_id}).first()
 
 
 def get_many(connection: sa.Connection, ids: Collection[str]) -> Sequence[File]:
