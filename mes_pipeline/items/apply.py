@@ -10,6 +10,7 @@ from mes_pipeline.items.cells import ITEM_FIELDS
 from mes_pipeline.items.matching import name_key
 from mes_pipeline.items.plan import NO_LINE, Plan
 from mes_pipeline.storage import items
+from mes_pipeline.storage.database import chunks
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables import items as tables
 from mes_pipeline.storage.tables.base import NOW
@@ -43,7 +44,7 @@ def _write_opening(connection: sa.Connection, plan: Plan) -> None:
     lines = tables.opening_lines
     old = [(each.entry.after["id"], each.warehouse) for each in plan.lines.values() if each.before != NO_LINE]
     for warehouse in {warehouse for _, warehouse in old}:
-        for ids in items.chunks(id_ for id_, its in old if its == warehouse):
+        for ids in chunks(id_ for id_, its in old if its == warehouse):
             connection.execute(lines.delete().where(lines.c.warehouse == warehouse, lines.c.item_id.in_(ids)))
     new = (each for each in plan.lines.values() if each.after != NO_LINE)
     items.insert(connection, lines, ((each.entry.after["id"], each.warehouse, *each.after) for each in new))

@@ -31,7 +31,8 @@ UNCALCULATED = "#FORMULA"
 
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", UNCALCULATED}
 _EXCEL_DIGITS = 15
-_MAX_LIST = 200
+_MAX_LIST = 3000
+"""Characters of a cell that lists things. A chunk of rows, and a report, must each fit one MySQL packet."""
 _LIMIT, _STEP = Decimal(10**12), Decimal("0.000001")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
 _DIGITS = {zero + n: str(n) for zero in (0x660, 0x6F0) for n in range(10)} | _INVISIBLE
@@ -126,16 +127,13 @@ def _reference(known: dict[str, str], key: str, cell: Cell) -> str:
 
 
 def _parts(cell: Cell, separators: str) -> list[str]:
-    parts = list(dict.fromkeys(filter(None, map(str.strip, re.split(separators, _text(8000, cell))))))
-    if len(parts) > _MAX_LIST:
-        raise BadCell(Code.TOO_LONG, f"lists more than {_MAX_LIST} things")
-    return parts
+    return list(filter(None, map(str.strip, re.split(separators, _text(_MAX_LIST, cell)))))
 
 
 def _programs(cell: Cell) -> list[str] | None:
     """Commas part them only where nothing else does, since a program's name may hold one."""
     separators = "[;；؛|\n]" if re.search("[;；؛|\n]", shown(cell)) else "[,，、،]"
-    return sorted({name.lower(): _text(255, name) for name in _parts(cell, separators)}.values()) or None
+    return _fitting("programs", sorted({name.lower(): _text(255, name) for name in _parts(cell, separators)}.values()))
 
 
 def _route(stations: dict[str, str], cell: Cell) -> list[str] | None:
@@ -152,14 +150,20 @@ def _attributes(cell: Cell) -> dict[str, str] | None:
     found: dict[str, tuple[str, str]] = {}
     for part in _parts(cell, "[;；؛|\n]"):
         mark = "=" if "=" in part else ":" if ":" in part else ""
-        for pair in re.split(f",(?=[^,=]*{mark})", part):
+        pairs = re.split(f",(?=[^,=]*{mark})", part)
+        for pair in pairs if mark in pairs[0] else [*pairs[0].split(","), *pairs[1:]]:
             name, _, value = (each.strip() for each in pair.partition(mark or "="))
             if not name or found.setdefault(normalised(name), (_text(128, name), value))[1] != value:
                 raise BadCell(Code.MALFORMED, "is not like `colour=red; size=M`, with each name once")
-    return dict(found.values()) or None
+    return _fitting("attributes", dict(found.values()))
 
 
-def written(field: str, value: Any) -> Cell | Decimal | None:
+def _fitting(field: str, listed: Any) -> Any:
+    """The export writes a list with spaces, and it must read back."""
+    return listed if listed and _text(_MAX_LIST, str(written(field, listed))) else None
+
+
+def written(field: str, value: Any) -> str | Decimal | None:
     """The cell that reads as this value."""
     if value is None or isinstance(value, str):
         return value

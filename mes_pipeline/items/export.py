@@ -66,7 +66,7 @@ def failed_rows(store: Store, plant: Plant, file_id: str) -> bytes | None:
     with store.snapshot() as connection:
         file = connection.execute(ledger.select().filter_by(id=file_id, source=ITEMS)).first()
         found = connection.execute(sa.select(*failures.c["file_line", "errors"]).filter_by(file_id=file_id))
-        notes = dict(found.all())
+        notes: dict[int, str] = dict(found.all())
     if not (file and notes):
         return None
     return annotated(read_workbook(plant, file.path, raw_bytes(store, file), file.corrections), notes)

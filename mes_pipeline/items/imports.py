@@ -43,7 +43,7 @@ class Options:
 
     def path(self, name: str) -> str:
         """New each time: whoever imports A, B and then A again means it, though a machine's resend means nothing."""
-        unique = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
+        unique = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(2)}"
         name = "".join(c for c in re.split(r"[/\\]", name)[-1] if c.isprintable()).strip(". ")[-60:] or "workbook"
         return "/".join([unique, f"by-{self.match}", *([f"plan-{self.plan}"] if self.plan else []), name])
 

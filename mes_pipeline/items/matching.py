@@ -114,7 +114,7 @@ def check_unique(connection: sa.Connection, book: Workbook, entries: list[Entry]
             if claim not in old:
                 wanted[claim].append(entry)
 
-    holders = {}
+    holders: dict[tuple[str, str], str] = {}
     for name in (*columns, "programs"):
         column = programs.c.folded if name == "programs" else master.c[name]
         query = sa.select(column, master.c.code.label("holder"))

@@ -16,7 +16,7 @@ from mes_pipeline.model.files import Status
 from mes_pipeline.model.problems import Code, Problem
 
 SHOWN = 1000
-"""Of errors, and of previewed rows. The summary counts them all."""
+"""Of errors, of previewed rows and of references. The summary counts them all."""
 
 
 class Summary(BaseModel):
@@ -110,8 +110,8 @@ def describe(book: Workbook, plan: Plan, match: Match) -> ImportReport:
         error_total=sum(len(row.errors) for row in failed),
         warnings=book.warnings,
         reference_summary=ReferenceSummary(
-            new_categories=[name for kind, name in plan.new_terms if kind == "category"],
-            new_attributes=[name for kind, name in plan.new_terms if kind == "attribute"],
+            new_categories=[name for kind, name in plan.new_terms if kind == "category"][:SHOWN],
+            new_attributes=[name for kind, name in plan.new_terms if kind == "attribute"][:SHOWN],
             unknown={column: list(values)[:SHOWN] for column, values in unknown.items()},
         ),
         preview=[_preview(plan, entry, row) for entry, row in changing[:SHOWN]],

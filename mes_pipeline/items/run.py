@@ -30,13 +30,15 @@ from mes_pipeline.storage.tables.items import failures, imports
 
 FORMAT, VERSION = "item-workbook", "1"
 
+_ARRIVAL = (ledger.c.arrived_at, ledger.c.path)
+"""Some S3 servers count only seconds. A submitted workbook's path starts with a finer time."""
 _OVERTAKEN = Problem(Code.IMPORT_WRITE_CONFLICT, "a newer workbook has been applied; import this one anew to undo it")
 _COLLIDED = Problem(Code.IMPORT_WRITE_CONFLICT, "something else wrote the same items meanwhile; import the file again")
 
 
 def import_waiting(run: Run) -> list[ImportReport]:
     """Whatever their day: a run of today must not overtake one of yesterday."""
-    reports = []
+    reports: list[ImportReport] = []
     while True:
         run.store.patiently(lambda: archive_keys(run, list(run.store.buckets.landed(f"{ITEMS}/"))))
         if not (file := run.transact(partial(_claim, run.id))):
@@ -56,7 +58,7 @@ def _claim(run_id: str, connection: sa.Connection) -> File | None:
     if not connection.execute(waiting.limit(1)).first():
         return None
     items.lock(connection)
-    found = connection.execute(waiting.order_by(ledger.c.arrived_at, ledger.c.id)).all()
+    found = connection.execute(waiting.order_by(*_ARRIVAL)).all()
     if not found or any(file.status == Status.PROCESSING and file.run_id != run_id for file in found):
         return None
     # One that was cancelled just now stays so, and its import finds that it is not held.
@@ -102,7 +104,8 @@ def _apply(
     with timed(performance, "validation_ms"):
         items.opening_document(connection, locked=True)
         since = sa.select(ledger.c.id).join(imports, imports.c.file_id == ledger.c.id)
-        applied = set(connection.scalars(since.where(ledger.c.source == ITEMS, ledger.c.arrived_at >= file.arrived_at)))
+        from_then = sa.tuple_(*_ARRIVAL) >= (file.arrived_at, file.path)
+        applied = set(connection.scalars(since.where(ledger.c.source == ITEMS, from_then)))
         if file.id in applied:
             left = set(connection.scalars(sa.select(failures.c.file_line).filter_by(file_id=file.id)))
             plan = make_plan(connection, book, options.match, left, applied - {file.id})

@@ -3,15 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from mes_pipeline.storage.database import chunks
 from mes_pipeline.storage.tables.files import ledger
 from mes_pipeline.storage.tables.inspections import PUBLISHED, boards, headers
 
-T = TypeVar("T")
 Allowed = Collection[str] | None
 """The sources that the caller may see. None is all."""
 Via = Literal["board", "panel", "parent", "member"]
@@ -79,11 +78,6 @@ def barcode_at(boards: Collection[Board], position: int | None) -> str | None:
 
 def step_name(station: str, side: str | None) -> str:
     return f"{station} {side}" if side else station
-
-
-def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
-    rest = iter(items)
-    return iter(lambda: list(islice(rest, size)), [])
 
 
 def within(source: sa.ColumnElement[str], allowed: Allowed) -> sa.ColumnElement[bool]:

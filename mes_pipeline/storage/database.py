@@ -1,15 +1,18 @@
 """Connections to MySQL, with the session settings that the promises rest on."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import pymysql
 import sqlalchemy as sa
 from sqlalchemy.engine import ExceptionContext
 
 from mes_pipeline.storage.outages import Outage, StorageError
+
+T = TypeVar("T")
 
 # Too many connections, shutting down, out of disk, lock time-out, deadlock, killed, can't connect, gone away.
 _TRANSIENT = {1040, 1053, 3, 1021, 1030, 1114, 1180, 1205, 1213, 1317, 1927, 2002, 2003, 2006, 2013, 4031}
@@ -32,6 +35,12 @@ def _translate(context: ExceptionContext) -> None:
     # DESCRIBE is how SQLAlchemy asks whether a table exists.
     if code in _MISCONFIGURED and not (context.statement or "").startswith("DESCRIBE"):
         raise StorageError(f"MySQL refused: {error}. `mes doctor` checks the set-up.")
+
+
+def chunks(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """For statements whose size must not grow with the job."""
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])
 
 
 def connect(url: str) -> sa.Engine:

@@ -4,28 +4,20 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cache
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
 from mes_pipeline.storage import counters
+from mes_pipeline.storage.database import chunks
 from mes_pipeline.storage.tables import files
 from mes_pipeline.storage.tables.items import master, opening
-
-T = TypeVar("T")
 
 CHUNK = 2000
 """Of the widest rows that a workbook can hold, this many still fit a stock server's packet."""
 
 _LOCK = "items"
-
-
-def chunks(things: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(things)
-    while chunk := list(islice(rest, CHUNK)):
-        yield chunk
 
 
 def lock(connection: sa.Connection, *, changing: bool = False) -> None:
@@ -38,18 +30,18 @@ def revision(connection: sa.Connection) -> int:
 
 
 def where_in(connection: sa.Connection, query: sa.Select[Any], column: Any, keys: Iterable[Any]) -> Iterator[Any]:
-    for chunk in chunks(keys):
+    for chunk in chunks(keys, CHUNK):
         yield from connection.execute(query.where(column.in_(chunk))).all()
 
 
 def delete(connection: sa.Connection, column: sa.Column[Any], keys: Iterable[Any]) -> None:
-    for chunk in chunks(keys):
+    for chunk in chunks(keys, CHUNK):
         connection.execute(column.table.delete().where(column.in_(chunk)))
 
 
 def insert(connection: sa.Connection, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
-    """Rows in the table's order of columns. A chunk travels as JSON, which costs a fifth of escaping each value."""
-    for chunk in chunks(rows):
+    """Rows in the table's order of columns. A chunk travels as JSON, which is far quicker than escaping each value."""
+    for chunk in chunks(rows, CHUNK):
         text = json.dumps(chunk, ensure_ascii=False, separators=(",", ":"), default=Decimal.__str__)
         connection.exec_driver_sql(_insertion(table), (text,))
 

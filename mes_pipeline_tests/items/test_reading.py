@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mes_pipeline.formats.spellings import BadCell
+from mes_pipeline.items import cells
 from mes_pipeline.items.read import Rejected, read_workbook
 from mes_pipeline.model import bounds
 from mes_pipeline.model.plant import Plant
@@ -53,7 +55,7 @@ def test_a_workbook_reads_the_same_however_it_was_typed_or_saved(data):
 
 
 @pytest.mark.parametrize(
-    ("separator", "cells", "expected"),
+    ("separator", "typed", "expected"),
     [
         (",", ["1.250"], Decimal("1.25")),
         (",", ['"1,250"'], None),
@@ -64,8 +66,8 @@ def test_a_workbook_reads_the_same_however_it_was_typed_or_saved(data):
         (";", ["1,250", "0,5", "0.5"], None),
     ],
 )
-def test_a_number_that_reads_two_ways_follows_the_others_or_is_refused(separator, cells, expected):
-    first = read(csv(f"name{separator}price", *(f"x{separator}{cell}" for cell in cells)))[0]
+def test_a_number_that_reads_two_ways_follows_the_others_or_is_refused(separator, typed, expected):
+    first = read(csv(f"name{separator}price", *(f"x{separator}{cell}" for cell in typed)))[0]
     assert first == (["AMBIGUOUS"] if expected is None else {"name": "x", "price": expected})
 
 
@@ -132,3 +134,11 @@ def test_a_spreadsheet_would_neither_run_nor_change_text_in_a_csv_file():
 @given(st.text("'=-0 1.Ea", max_size=5))
 def test_guarded_text_reads_back(text):
     assert unguarded(guarded(text)) == text
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.sampled_from(["attributes", "programs"]), st.text("ab=:,; ", min_size=1, max_size=9))
+def test_a_list_reads_back_from_the_cell_that_the_export_writes(field, text):
+    parse = cells.parsers(PLANT, {})[field]
+    if (value := cells.value_of(field, parse, text)) and not isinstance(value, BadCell):
+        assert parse(cells.written(field, value)) == value
