@@ -15,7 +15,7 @@ from mes_pipeline.model.access import Action, Caller
 from mes_pipeline.model.bounds import MAX_FILE_BYTES
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import Conflict, NotFound, Refused, shorten
-from mes_pipeline.storage.buckets import Landed, Missing
+from mes_pipeline.storage.buckets import Landed, Missing, RawFile
 from mes_pipeline.storage.ledger import File, get
 from mes_pipeline.storage.store import Store
 
@@ -28,7 +28,7 @@ class Line:
     text: str
 
 
-def landed_copies(store: Store, file: File) -> list[Landed]:
+def landed_copies(store: Store, file: File | RawFile) -> list[Landed]:
     """The versions in the landing bucket that may be this file."""
     key = f"{file.source}/{file.path}"
     # A key is listed before every other key that starts with it.

@@ -4,7 +4,7 @@ A decision that a rebuild could not work out from the file is archived in the ra
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from mes_pipeline.model.files import ITEMS, UNPUBLISHED, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import Conflict, MesError, Problem, Refused, shorten
 from mes_pipeline.storage import outcomes
+from mes_pipeline.storage.buckets import Unreadable
 from mes_pipeline.storage.ledger import File, get
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.access import decisions
@@ -143,30 +144,29 @@ def cancel(store: Store, caller: Caller, file_id: str, reason: str | None = None
             if not _can_cancel(file):
                 return Cancellation(file.id, Status(file.status), in_time=False)
             _decide(store, connection, file, "cancel", caller, reason)
-    _note_mentions(store, file)
+    note_mentions(store, file)
     return Cancellation(file.id, Status.CANCELLED, in_time=True)
 
 
-def replay(store: Store) -> int:
-    """Apply the archived decisions that the database lacks, and return their number. Safe to repeat.
+def archived_decisions(store: Store, file_id: str) -> Iterator[Decision]:
+    """In their order."""
+    for key in store.buckets.keys(store.buckets.raw, f"{DECISIONS}{file_id}/"):
+        try:
+            record = json.loads(store.buckets.get(store.buckets.raw, key))
+            yield Decision(**record | {"at": datetime.fromisoformat(record["at"])})
+        except (KeyError, TypeError, ValueError):
+            raise Unreadable(f"{key} is not a decision as the pipeline archives them") from None
 
-    A rebuild calls this after it has registered the raw files, and before any run reads them.
-    """
-    count = 0
-    for key in store.buckets.keys(store.buckets.raw, DECISIONS):  # Listed by file, then by number.
-        record = json.loads(store.buckets.get(store.buckets.raw, key))
-        decision = Decision(**record | {"at": datetime.fromisoformat(record["at"])})
-        with store.engine.begin() as connection:
-            file = get(connection, decision.file_id, lock=True)
-            if file is None or decision.number <= _last_number(connection, file.id):
-                continue
-            if decision.kind == "cancel" and not _can_cancel(file):
-                continue
-            _apply(connection, file, decision)
-        if decision.kind == "cancel":
-            _note_mentions(store, file)
-        count += 1
-    return count
+
+def replay(connection: sa.Connection, decision: Decision) -> bool:
+    """Apply an archived decision, if the database lacks it. A rebuild does so before any run can read the file."""
+    file = get(connection, decision.file_id, lock=True)
+    if file is None or decision.number <= _last_number(connection, file.id):
+        return False
+    if decision.kind == "cancel" and not _can_cancel(file):
+        return False
+    _apply(connection, file, decision)
+    return True
 
 
 def _check_reason(reason: str | None) -> None:
@@ -179,7 +179,7 @@ def _can_cancel(file: File) -> bool:
     return not has_rows and file.status in (*WAITING, *UNPUBLISHED)
 
 
-def _note_mentions(store: Store, file: File) -> None:
+def note_mentions(store: Store, file: File) -> None:
     """So that a trace names the cancelled file as a gap."""
     from mes_pipeline.formats.mentions import mentions
     from mes_pipeline.ingest.contents import contents

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
@@ -35,7 +36,6 @@ def rows_of(file: File, source: Source, report: Report) -> FileRows:
     inspections = []
     runs: Counter[str] = Counter()
     barcodes: set[str] = set()
-    content = hashlib.sha256()
     for ordinal, inspection in enumerate(report.inspections, 1):
         header = {column.name: getattr(inspection, column.name) for column in INSPECTION_COLUMNS}
         header["inspected_at"] = inspection.inspected_at.astimezone(UTC)
@@ -54,14 +54,25 @@ def rows_of(file: File, source: Source, report: Report) -> FileRows:
         }
         boards = [{column.name: getattr(board, column.name) for column in BOARD_COLUMNS} for board in inspection.boards]
         values = [(details.layout, pack(details)) for details in inspection.details]
-        shape = [(layout.digest, packed | {"cells": None}) for layout, packed in values]
-        content.update(digest_of(header, boards, shape).encode())
-        for _, packed in values:
-            content.update(packed["cells"].encode())
         inspections.append(InspectionRows(header, boards, values))
     # Equal bytes are not enough: some machines state the time, the result or the side only in the file's name.
     stated = [[each.header[name] for name in ("identity", "result", "verdict", "side")] for each in inspections]
     twin = digest_of(file.sha256, stated)
     for each in inspections:
         each.header["twin"] = twin
-    return FileRows(inspections, content.hexdigest()[:32], len(barcodes))
+    digest = content_digest(
+        (each.header, each.boards, [(layout.digest, packed) for layout, packed in each.values]) for each in inspections
+    )
+    return FileRows(inspections, digest, len(barcodes))
+
+
+def content_digest(inspections: Iterable[tuple[Row, list[Row], Sequence[tuple[str | None, Row]]]]) -> str:
+    """Of each header, its boards, and its packed values with their layouts' digests: the same when read back."""
+    content = hashlib.sha256()
+    for header, boards, values in inspections:
+        stated = {name: value for name, value in header.items() if name not in ("id", "state", "twin")}
+        shape = [(layout, packed | {"cells": None}) for layout, packed in values]
+        content.update(digest_of(stated, boards, shape).encode())
+        for _, packed in values:
+            content.update(packed["cells"].encode())
+    return content.hexdigest()[:32]

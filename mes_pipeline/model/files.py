@@ -23,6 +23,9 @@ UNPUBLISHED = (Status.REJECTED, Status.FAILED)
 ITEMS = "items"
 """The source of item workbooks. plant.toml does not declare it, and it has no line, station or format."""
 
+DROPPED = "-"
+"""Takes the place of the first character of a file's digest once its details are dropped, so that a run rewrites it."""
+
 
 def file_id(source: str, path: str, sha256: str) -> str:
     """Derived, not counted: a resend, a repeated run and a rebuild all arrive at the same id."""

@@ -40,6 +40,15 @@ class References(Section):
     tax_units: tuple[Reference, ...] = ()
 
 
+class Retention(Section):
+    detail_days: int | None = Field(default=None, gt=0, le=36_500)
+    """Pads, components and measurements older than this leave MySQL. By default they stay."""
+    restored_days: int = Field(default=7, ge=0, le=36_500)
+    """How long the details of an old file stay after a run has written them."""
+    run_days: int = Field(default=7, gt=0, le=36_500)
+    """How long Dagster keeps a successful sensor run."""
+
+
 class Plant(Section):
     timezone: ZoneInfo
     first_day: date = date(2020, 1, 1)
@@ -48,6 +57,7 @@ class Plant(Section):
     """Barcodes of reference boards, which yield and process control leave out."""
     sources: dict[SourceName, Source] = {}
     items: References = References()
+    retention: Retention = Retention()
     folder: Path = Path()
     """Where the file lies, and so the plant's own formats."""
 

@@ -33,6 +33,10 @@ class Settings(BaseSettings):
     app_listen: str | None = None
     """The `host:port` that the web app binds, where `app_url` is a proxy's."""
     admin_token: str | None = Field(default=None, repr=False)
+    alert_urls: str = Field(default="", repr=False)
+    """Apprise URLs, with spaces between them. They hold passwords."""
+    verify_minutes: float = 20
+    """The nightly check begins no further day after this long."""
     outage_seconds: float = 120
     """How long a run waits for a server to come back before it fails and leaves its files to the next one."""
 

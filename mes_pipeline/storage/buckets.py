@@ -30,6 +30,10 @@ class Missing(MesError):
     """No such object or version."""
 
 
+class Unreadable(MesError):
+    """An object of the raw bucket that is not as the pipeline writes them."""
+
+
 @dataclass(frozen=True)
 class Landed:
     """One version of one key of the landing bucket."""
@@ -67,6 +71,10 @@ class RawFile:
         # The name is there for people who browse the bucket. The whole path may not fit a key, so it is metadata.
         name = "".join(c if c.isalnum() or c in "._-" else "_" for c in self.path.rpartition("/")[2][-48:])
         return f"{RAW_FILES}{self.day}/{self.source}/{self.arrived_at.astimezone(UTC):{_ARRIVAL}}_{self.id}_{name}"
+
+    @staticmethod
+    def id_in(raw_key: str) -> str:
+        return raw_key.rpartition("/")[2].partition("_")[2][:32]
 
 
 @contextmanager
@@ -145,6 +153,12 @@ class Buckets:
             yield from (str(found.object_name) for found in self._client.list_objects(bucket, prefix, recursive=True))
 
     @_translated()
+    def folders(self, bucket: str, prefix: str) -> list[str]:
+        """The names right under this prefix."""
+        found = self._client.list_objects(bucket, prefix)
+        return [str(each.object_name).removeprefix(prefix).removesuffix("/") for each in found]
+
+    @_translated()
     def remove(self, bucket: str, versions: Iterable[tuple[str, str | None]]) -> None:
         for error in self._client.remove_objects(bucket, (DeleteObject(key, version) for key, version in versions)):
             if error.code not in ("NoSuchKey", "NoSuchVersion"):
@@ -185,17 +199,20 @@ class Buckets:
         """What `archive` recorded."""
         found = self._client.stat_object(self.raw, raw_key)
         metadata = cast(Mapping[str, str], found.metadata)
-        day, source, name = raw_key.removeprefix(RAW_FILES).split("/")
-        arrival, file_id, _ = name.split("_", 2)
-        return RawFile(
-            id=file_id,
-            source=source,
-            path=base64.b64decode(metadata["x-amz-meta-path-base64"]).decode(),
-            sha256=metadata["x-amz-meta-sha256"],
-            size=found.size or 0,
-            day=date.fromisoformat(day),
-            arrived_at=datetime.strptime(arrival, _ARRIVAL).replace(tzinfo=UTC),
-        )
+        try:
+            day, source, name = raw_key.removeprefix(RAW_FILES).split("/")
+            arrival, file_id, _ = name.split("_", 2)
+            return RawFile(
+                id=file_id,
+                source=source,
+                path=base64.b64decode(metadata["x-amz-meta-path-base64"]).decode(),
+                sha256=metadata["x-amz-meta-sha256"],
+                size=found.size or 0,
+                day=date.fromisoformat(day),
+                arrived_at=datetime.strptime(arrival, _ARRIVAL).replace(tzinfo=UTC),
+            )
+        except (KeyError, ValueError):
+            raise Unreadable(f"{raw_key} lacks the key or the metadata of an archived file") from None
 
 
 def _without_markers(listing: Iterable[Any], markers: list[Landed]) -> Iterator[Any]:

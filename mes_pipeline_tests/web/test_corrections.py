@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from mes_pipeline.ingest import correct, read
+from mes_pipeline.ingest import read
 from mes_pipeline.ingest.archive import archive
 from mes_pipeline.ingest.stage import stage
 from mes_pipeline.ingest.swap import swap
 from mes_pipeline.simulator import spi
-from mes_pipeline.storage import ledger
 from mes_pipeline.storage.outages import Outage
 from mes_pipeline.storage.tables.base import metadata
+from mes_pipeline.upkeep.rebuild import rebuild as restore
 from mes_pipeline_tests.web.client import AT, Api, refusal, report
 
 VOLUMES = "SELECT volume_pct FROM pads ORDER BY file_line"
@@ -26,12 +26,7 @@ def rebuild(factory):
     for table in reversed(metadata.sorted_tables):
         if table.name != "api_tokens":
             factory.rows(f"DELETE FROM {table.name}")
-    buckets = factory.store.buckets
-    files = [buckets.describe(key) for key in buckets.keys(buckets.raw, "v1/files/")]
-    factory.store.transact(lambda connection: ledger.register(connection, files))
-    replayed = correct.replay(factory.store)
-    factory.publish()
-    return replayed
+    return restore(factory.store, factory.plant).decisions
 
 
 @pytest.mark.parametrize("archived", [False, True])
@@ -53,7 +48,7 @@ def test_a_correction_is_a_linked_attempt_that_outlives_reprocessing_and_a_rebui
     assert (api.errors(file_id), api.errors(file_id, attempt=1)[0]["key"]) == ([], key)
     assert api.get(f"/files/{file_id}/raw").content == spi.spoil(report()).data
 
-    assert (rebuild(factory), correct.replay(factory.store)) == (1, 0)
+    assert rebuild(factory) == 1
     assert factory.column(VOLUMES) == [104.8, 100, 98]
     assert api.status(file_id)["decisions"] == status["decisions"]
 

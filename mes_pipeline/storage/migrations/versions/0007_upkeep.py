@@ -1,8 +1,31 @@
-"""Create the state of alerts and retention."""
+"""Create the notes of retention and of the checks."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import mysql
 
 revision = "0007"
 down_revision = "0006"
 
 
 def upgrade() -> None:
-    pass
+    op.create_table(
+        "dropped_details",
+        sa.Column("inspection_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.String(length=16), nullable=False),
+        sa.Column("row_count", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("inspection_id", "kind"),
+        comment="The rows of <kind>_values that retention has dropped.",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_0900_bin",
+    )
+    op.create_table(
+        "verified_parts",
+        sa.Column("part", sa.String(length=10), nullable=False),
+        sa.Column("at", mysql.DATETIME(fsp=6), nullable=False),
+        sa.Column("mismatches", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("part"),
+        comment="When each day, and what belongs to no day, was last verified.",
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_0900_bin",
+    )

@@ -1,0 +1,87 @@
+"""A rebuild gives the data that there was."""
+
+import json
+
+import pytest
+
+from mes_pipeline.cli import upkeep as commands
+from mes_pipeline.ingest import correct
+from mes_pipeline.items.run import import_waiting
+from mes_pipeline.model.problems import MesError
+from mes_pipeline.quality import summaries
+from mes_pipeline.upkeep import rebuild as module
+from mes_pipeline.upkeep.rebuild import rebuild
+from mes_pipeline.upkeep.verify import verify
+from mes_pipeline_tests.factory import PLANT
+from mes_pipeline_tests.upkeep.history import ADA, FIRST, everything, forget, live_through
+
+
+def test_a_rebuild_into_a_new_database_equals_the_original(factory, monkeypatch, capsys):
+    live_through(factory)
+    original = everything(factory)
+    assert all(original.values())
+    factory.rows("CREATE DATABASE mes_rebuilt")
+    try:
+        monkeypatch.setenv("MES_DATABASE_URL", f"{factory.store.settings.database_url}_rebuilt")
+        commands.rebuild(json=True)
+        rebuilt = type(factory)(commands.open_store(), factory.plant)
+        assert everything(rebuilt) == original
+        assert (verify(rebuilt.store, rebuilt.plant).mismatches, rebuilt.leftovers()) == ([], {})
+    finally:
+        factory.rows("DROP DATABASE mes_rebuilt")
+    done = json.loads(capsys.readouterr().out)
+    assert (done["registered"], done["decisions"]) == (10, 2)
+    assert done["files"] == {"cancelled": 1, "completed": 7, "duplicate": 1, "rejected": 1}
+
+
+def test_a_database_in_use_is_refused_and_a_rebuild_that_was_cut_short_goes_on(factory, monkeypatch):
+    live_through(factory)
+    original = everything(factory)
+    with pytest.raises(MesError, match="already holds files"):
+        rebuild(factory.store, factory.plant)
+    forget(factory)
+    with monkeypatch.context() as dying, pytest.raises(ZeroDivisionError):
+        dying.setattr(module, "swap", lambda *_: 1 / 0)
+        dying.setattr(module.leases, "release", lambda *_, **__: None)
+        rebuild(factory.store, factory.plant)
+    assert factory.leftovers()
+    rebuild(factory.store, factory.plant)
+    assert (everything(factory), factory.leftovers()) == (original, {})
+    with pytest.raises(MesError, match="already holds files"):
+        rebuild(factory.store, factory.plant)
+
+
+def test_an_old_revision_that_is_resent_before_the_rebuild_takes_its_old_place(factory):
+    live_through(factory)
+    original = everything(factory)
+    forget(factory)
+    factory.publish(FIRST)
+    summaries.refresh(factory.store, factory.plant)
+    assert rebuild(factory.store, factory.plant, missing=True).registered == 9
+    assert everything(factory) == original
+    assert verify(factory.store, factory.plant).mismatches == []
+
+
+def test_a_workbook_is_applied_only_when_someone_retries_it(factory):
+    factory.store.buckets.deliver("items", "code/items.csv", b"not an item list")
+    with factory.running() as run:
+        import_waiting(run)
+    forget(factory)
+    done = rebuild(factory.store, factory.plant)
+    assert (done.workbooks, done.files) == (1, {"cancelled": 1})
+    correct.retry(factory.store, ADA, factory.value("SELECT id FROM files"))
+    with factory.running() as run:
+        assert len(import_waiting(run)) == 1
+
+
+def test_what_cannot_be_restored_is_named_and_holds_up_nothing(factory):
+    with pytest.raises(MesError, match="holds no archived file"):
+        rebuild(factory.store, factory.plant)
+    factory.publish(FIRST)
+    factory.publish(FIRST, source="line3-spi")
+    factory.store.buckets.put(factory.store.buckets.raw, "v1/files/notes.txt", b"?")
+    forget(factory)
+    factory.configure(PLANT.replace("line3-spi", "line4-spi"))
+    done = rebuild(factory.store, factory.plant)
+    assert done.files == {"completed": 1, "received": 1}
+    assert ("notes.txt" in done.problems[0], "no source line3-spi" in done.problems[1]) == (True, True)
