@@ -7,28 +7,16 @@ import logging
 import multiprocessing
 import multiprocessing.forkserver
 import os
-import pickle
 import sys
 import threading
 from pathlib import Path
 
-from mes_pipeline.model.plant import Plant, load_plant
+from mes_pipeline.defs.served_plant import pin_plant
 from mes_pipeline.model.problems import ConfigError
-
-_SNAPSHOT = "MES_SERVED_PLANT"
-
-
-def served_plant() -> Plant:
-    """Under this server, the plant as it was at its start: a half-made edit of plant.toml reaches no run."""
-    snapshot = os.environ.get(_SNAPSHOT)
-    return pickle.loads(Path(snapshot).read_bytes()) if snapshot else load_plant()
 
 
 def serve(port: int) -> None:
-    snapshot = Path(os.environ["DAGSTER_HOME"], "plant.pickle")
-    snapshot.write_bytes(pickle.dumps(load_plant()))
-    os.environ[_SNAPSHOT] = str(snapshot)
-
+    pin_plant(Path(os.environ["DAGSTER_HOME"]))
     # Before Dagster's imports, so that it loads while this process does. It has no connections to hand down.
     workers = multiprocessing.get_context("forkserver")
     workers.set_forkserver_preload(["mes_pipeline.defs.preload"])

@@ -3,12 +3,12 @@
 import dagster as dg
 
 from mes_pipeline.defs.assets import raw_files_asset, station_assets
-from mes_pipeline.defs.code_server import served_plant
 from mes_pipeline.defs.exports import expired_exports, export_boards, remove_expired_exports
 from mes_pipeline.defs.items import items_asset
 from mes_pipeline.defs.jobs import ingest, preview_backfill
 from mes_pipeline.defs.resources import pipeline_resource
 from mes_pipeline.defs.sensors import waiting_files_sensor
+from mes_pipeline.defs.served_plant import served_plant
 from mes_pipeline.defs.summaries import rebuild_summaries, summaries_asset
 from mes_pipeline.model.plant import Plant
 

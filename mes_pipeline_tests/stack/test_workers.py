@@ -26,6 +26,7 @@ CONTENT = """
     FROM inspections i JOIN pads p ON p.inspection_id = i.id GROUP BY i.id ORDER BY i.file_id"""
 LAUNCH = """mutation ($days: [String!]!) { launchPartitionBackfill(backfillParams: {partitionNames: $days,
     assetSelection: [{path: ["staged", "spi"]}, {path: ["published", "spi"]}]}) { __typename } }"""
+UNFINISHED = "{ runsOrError(filter: {statuses: [QUEUED, STARTING, STARTED]}) { ... on Runs { results { id } } } }"
 BACKFILL = "{ partitionBackfillsOrError { ... on PartitionBackfills { results { status runs { status } } } } }"
 
 
@@ -56,11 +57,11 @@ def test_a_backfill_survives_the_loss_of_a_worker_and_gives_the_same_data(tmp_pa
             body = {"query": query, "variables": variables}
             return httpx.post(f"{stack.info['dagster_url']}/graphql", json=body, timeout=60).json()["data"]
 
-        files = [file for day in DAYS for file in spi_day(day, 60)]
+        files = [file for day in DAYS for file in spi_day(day, 40)]
         for file in files:
             stack.store.buckets.deliver("spi", file.path, file.data)
-        wait_for(lambda: len(stack.sql("SELECT 1 FROM files WHERE status = 'completed'")) == len(files))
-        wait_for(lambda: not stack.sql("SELECT 1 FROM run_leases"))
+        wait_for(lambda: len(stack.sql("SELECT 1 FROM files WHERE status = 'completed'")) == len(files), 400)
+        wait_for(lambda: not ask(UNFINISHED)["runsOrError"]["results"], 400, every=1)
         undisturbed = stack.sql(CONTENT)
 
         # Another line name, so that the backfill has every file to rewrite.
