@@ -91,7 +91,8 @@ def test_a_token_works_within_its_scope_until_it_is_revoked(factory, mes):
     api = Api(factory)
     token = mes("token", "create", "spi pc", "--action", "upload", "--source", "line1-spi")[1].strip()
     headers = {"Authorization": f"Bearer {token}"}
-    assert [api.upload(report(), source, headers=headers).status_code for source in ("line1-spi", "line3-spi")] == [202, 403]
+    assert api.upload(report(), "line1-spi", headers=headers).status_code == 202
+    assert api.upload(report(), "line3-spi", headers=headers).status_code == 403
     for wrong in (["spi pc"], ["admin"], ["a\nb"], ["other", "--source", "oven"]):
         with pytest.raises(MesError):
             mes("token", "create", *wrong, "--action", "read")
