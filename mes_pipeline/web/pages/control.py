@@ -32,7 +32,7 @@ def _drawings(chart: charts.Chart) -> dict[str, Any]:
             "time": f"{point.inspected_at:%Y-%m-%d %H:%M}",
             "value": point.value,
             "name": point.barcode,
-            "signal": (point.rules and f"Rule {', '.join(map(str, point.rules))}") or None,
+            "signal": f"Rule {', '.join(map(str, point.rules))}" if point.rules else None,
             "url": link(f"/files/{point.file_id}/lines", line=point.file_line),
         }
         for point in chart.points

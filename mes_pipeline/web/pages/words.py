@@ -103,7 +103,6 @@ def pad_measures(rows: list[dict[str, Any]], every: bool) -> list[str]:
     return [name for name in numbers if any(shown(name, row) for row in rows)]
 
 
-METRICS = {name: metric(name) for name in (*PAD_METRICS, "value")}
 FILTERS: dict[str, Any] = {
     **{
         each.__name__: each
@@ -115,4 +114,4 @@ FILTERS: dict[str, Any] = {
     "file_name": lambda path: path.rpartition("/")[2],
 }
 GLOBALS: dict[str, Any] = {each.__name__: each for each in (span, side_of, first_of_last, pad_measures)}
-GLOBALS["metrics"] = METRICS
+GLOBALS["metrics"] = {name: metric(name) for name in (*PAD_METRICS, "value")}

@@ -43,13 +43,14 @@ def overview(request: Request, store: TheStore, plant: ThePlant, caller: Reader,
     context: dict[str, Any] = {"choices": choices(store, plant, caller.sources), "paging": paging}
     try:
         only = asked(YieldFilter, **query_of(request, "page"))
+        found = yields(store, plant, only, caller.sources)
     except BadQuestion as error:
         return page(request, "yield.html", context | {"refusal": str(error)}, 400)
-    found, defects = yields(store, plant, only, caller.sources), pareto(store, plant, only, caller.sources, limit=15)
+    defects = pareto(store, plant, only, caller.sources, limit=15)
     daily = yields(store, plant, only.model_copy(update={"by": ["day"]}), caller.sources)
     rows = found.rows[paging.offset :][: paging.size]
-    groups = {(row.day, row.line, row.program) for row in rows}
-    rolled = [each for each in found.rolled if (each.day, each.line, each.program) in groups]
+    groups = {(row.day, row.line, row.product, row.program) for row in rows}
+    rolled = [each for each in found.rolled if (each.day, each.line, each.product, each.program) in groups]
     context |= {"only": only, "found": found, "rows": rows, "rolled": rolled}
     context |= {"pareto": defects, "trend": _trend(daily), "bars": _bars(defects)}
     return page(request, "yield.html", context | {"refusal": None})
