@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
+from xml.sax.saxutils import unescape
 
 from mes_pipeline.model.bounds import MAX_MENTIONS
 from mes_pipeline.model.columns import BOARD_COLUMNS
@@ -10,6 +11,7 @@ from mes_pipeline.model.columns import BOARD_COLUMNS
 _LONGEST = next(column.length for column in BOARD_COLUMNS if column.name == "barcode")
 _SEPARATORS = b',;|\t\r"<>{}'
 _TO_LINES = bytes.maketrans(_SEPARATORS, b"\n" * len(_SEPARATORS))
+_OF_ONE_FORMAT = tuple(re.compile(rb"[^%b\r\n]{2,}" % each) for each in (b",", b";", b"\t", b"|", b'"', b"<>"))
 _MEASURED = re.compile(rb"\s*[+-]?[0-9]*\.[0-9]+([eE][+-]?[0-9]+|um|mm)?\s*")
 _PIECES = (re.compile(r"\S+"), re.compile(r"[^\s:='\[\]()]+"), re.compile(r"[0-9A-Za-z][0-9A-Za-z_./-]*"))
 _BINARY = re.compile(rb"[\x01-\x03\x05-\x08\x0e-\x1b]")
@@ -46,6 +48,13 @@ def _in_content(data: bytes, shortest: int) -> Iterator[str]:
                 yield from (piece for piece in pieces if len(piece) >= shortest)
 
 
+def _with_separators(head: bytes) -> Iterator[str]:
+    """A barcode may hold the separators of every format but its own file's."""
+    for cell in {cell for pattern in _OF_ONE_FORMAT for cell in pattern.findall(head)}:
+        if cell.translate(_TO_LINES) != cell:
+            yield from (unescape(cell.decode(encoding, "replace").strip()) for encoding in ("utf-8", "gb18030"))
+
+
 def _is_likely(token: str) -> bool:
     """Unlike words, times and the whole numbers that machines measure."""
     return bool(_DIGITS.search(token)) and " " not in token and (len(token) > 8 or not token.isdigit())
@@ -58,8 +67,9 @@ def mentions(path: str, data: bytes) -> set[str]:
     # In overlapping slices, so that a large file's cells are never all in memory.
     slices = (data[max(0, at - 4 * _LONGEST) : at + _SLICE] for at in range(0, len(data), _SLICE))
     rest = (token for part in slices for token in _in_content(part, 5))
+    head = data[:_HEAD_BYTES]
     found: set[str] = set()
-    for token in chain(_in_name(path), _in_content(data[:_HEAD_BYTES], 2), rest):
+    for token in chain(_in_name(path), _in_content(head, 2), _with_separators(head), rest):
         fits = len(token) <= _LONGEST and not _DAMAGED.search(token)
         if fits and (len(found) < _ANY_TOKENS or _is_likely(token)):
             found.add(token)

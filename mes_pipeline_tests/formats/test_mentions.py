@@ -38,3 +38,8 @@ def test_measured_whole_numbers_do_not_crowd_out_a_barcode_at_the_end():
     found = mentions("a", b"".join(b"%d," % n for n in range(10**6, 10**6 + 2 * MAX_MENTIONS)) + b"\nSN;QX1001")
     assert "QX1001" in found
     assert len(found) < MAX_MENTIONS
+
+
+@pytest.mark.parametrize("data", ["条形码,主板<b>|7,\r\n".encode("gbk"), "<SN>主板&lt;b&gt;|7</SN>".encode()])
+def test_a_barcode_may_hold_the_separators_of_other_formats(data):
+    assert "主板<b>|7" in mentions("a", data)

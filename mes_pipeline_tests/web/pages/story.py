@@ -8,7 +8,6 @@ from mes_pipeline.simulator import aoi, spi, testers
 
 AT = datetime(2026, 12, 1, 8, 30)
 BOARD = "主板<img src=x onerror=alert(1)>&#7"
-CHINESE = "主板&amp7"
 SIBLING = "=1+1"
 LOT = "批次<b>7"
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from mes_pipeline.items.run import import_waiting
 from mes_pipeline.simulator import spi
 from mes_pipeline.web.pages.render import link as url
-from mes_pipeline_tests.web.pages.story import AT, BOARD, CHINESE, downloaded, drop, later, link, press, reports
+from mes_pipeline_tests.web.pages.story import AT, BOARD, downloaded, drop, later, link, press, reports
 
 
 def test_dropped_files_are_followed_until_they_are_published(factory, page):
@@ -23,8 +23,8 @@ def test_dropped_files_are_followed_until_they_are_published(factory, page):
 
 
 def test_a_rejected_file_is_corrected_among_its_lines_and_its_trace_says_so(factory, page):
-    factory.publish(spi.spoil(spi.spi_file(AT, [CHINESE], {"U7": 104.8})))
-    page.goto(url("/trace", barcode=CHINESE))
+    factory.publish(spi.spoil(spi.spi_file(AT, [BOARD], {"U7": 104.8})))
+    page.goto(url("/trace", barcode=BOARD))
     link(page, "Open the file").click()
     expect(page.locator("main")).to_contain_text('Line 12, 体积(%): "10O.8" is not a number')
     expect(page.locator(".marked mark")).to_have_text("10O.8")
@@ -39,7 +39,7 @@ def test_a_rejected_file_is_corrected_among_its_lines_and_its_trace_says_so(fact
     expect(page.get_by_role("status")).to_contain_text("It is published")
     assert factory.column("SELECT volume_pct FROM pads") == [104.8]
 
-    page.goto(url("/trace", barcode=CHINESE))
+    page.goto(url("/trace", barcode=BOARD))
     link(page, "1 corrected cell").click()
     expect(page.locator("#corrections td")).to_contain_text(["10O.8", "104.8", "ada", reason])
     link(page.locator("#corrections"), "12").click()

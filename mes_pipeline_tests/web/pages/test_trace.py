@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from mes_pipeline.simulator import spi
 from mes_pipeline.web.pages.render import link as url
-from mes_pipeline_tests.web.pages.story import AT, BOARD, CHINESE, LOT, SIBLING, later, link, reports
+from mes_pipeline_tests.web.pages.story import AT, BOARD, LOT, SIBLING, later, link, reports
 
 
 def test_a_scan_leads_to_the_timeline_and_each_value_to_its_raw_line(factory, page):
@@ -34,17 +34,17 @@ def test_a_scan_leads_to_the_timeline_and_each_value_to_its_raw_line(factory, pa
 
 
 def test_a_trace_names_its_gaps_and_the_revision_that_was_replaced(factory, page):
-    first = spi.spi_file(AT, [CHINESE], {"U7": 40})
+    first = spi.spi_file(AT, [BOARD], {"U7": 55})
     factory.publish(first)
-    factory.publish(replace(spi.spi_file(AT, [CHINESE], {"U7": 99}), path=first.path), spi.spoil(spi.spi_file(later(5), [CHINESE])))
-    page.goto(url("/trace", barcode=CHINESE))
+    factory.publish(replace(spi.spi_file(AT, [BOARD], {"U7": 61}), path=first.path), spi.spoil(spi.spi_file(later(5), [BOARD])))
+    page.goto(url("/trace", barcode=BOARD))
     gaps = page.get_by_label("Gaps")
     expect(gaps).to_contain_text("is rejected")
     expect(gaps).to_contain_text("line1-aoi")
-    expect(page.locator(".timeline header")).to_contain_text(["✓Pass"])
+    expect(page.locator(".timeline .beyond")).to_have_text(["▼ 61"])
     link(page, "an earlier revision").click()
     expect(page.locator("main")).to_contain_text("A later revision exists")
-    expect(page.locator(".lines")).to_contain_text("40.0")
+    expect(page.locator(".lines")).to_contain_text("55.0")
 
 
 def test_an_inspections_rows_come_failures_first_by_the_page_and_its_map_opens_a_pad(factory, page):
