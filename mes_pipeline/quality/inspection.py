@@ -9,7 +9,7 @@ from mes_pipeline.model.columns import KINDS, PADS, Kind
 from mes_pipeline.model.problems import NotFound
 from mes_pipeline.quality.history import Allowed, Board, visible, within
 from mes_pipeline.quality.trace import Row, failing_first
-from mes_pipeline.storage.cells import Columns, layout_columns, measured_column
+from mes_pipeline.storage.cells import Columns, layout_columns, measured_column, some_rows
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.files import ledger
 from mes_pipeline.storage.tables.inspections import LAYOUT_ROWS, VALUES, boards, headers
@@ -53,7 +53,7 @@ def open_inspection(
         if (kind := kind if kind in packed else next(iter(packed), None)) is None:
             return Opened(header, its_boards, counts, None, 0, [])
         numbers = _matching(connection, KINDS[kind], packed[kind], position, name.strip())
-        rows = _rows(connection, KINDS[kind], packed[kind], numbers[offset : offset + limit])
+        rows = some_rows(connection, KINDS[kind], packed[kind], numbers[offset : offset + limit])
     return Opened(header, its_boards, counts, kind, len(numbers), rows)
 
 
@@ -111,11 +111,3 @@ def _matching(
     }
     rows = [dict(zip(("n", *calls), row, strict=True)) for row in zip(numbers, *calls.values(), strict=True)]
     return [row["n"] for row in failing_first(rows)]
-
-
-def _rows(connection: sa.Connection, kind: Kind, packed: sa.RowMapping, numbers: list[int]) -> list[Row]:
-    layout = LAYOUT_ROWS[kind.name]
-    query = layout.select().where(layout.c.layout_id == packed["layout_id"], layout.c.n.in_(numbers))
-    shared = {row["n"]: row for row in connection.execute(query).mappings()}
-    own = {column.name: measured_column(kind, packed, column.name, numbers) for column in kind.measured}
-    return [{**shared[n], **{name: cells[at] for name, cells in own.items()}} for at, n in enumerate(numbers)]

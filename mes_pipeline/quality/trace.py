@@ -14,6 +14,7 @@ from mes_pipeline.quality.filters import typed_barcode
 from mes_pipeline.quality.gaps import Gap, snapshot
 from mes_pipeline.quality.history import Allowed, Board, Histories, Sighting, Via, attempts, barcode_at, naming, within
 from mes_pipeline.quality.products import Product, Products
+from mes_pipeline.quality.telling import telling_pads
 from mes_pipeline.storage.cells import read_rows
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.files import ledger
@@ -126,8 +127,8 @@ def failing_first(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: min(_RANK.get(row["result"], 2), _RANK.get(row.get("verdict") or "", 2)))
 
 
-def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None) -> Trace:
-    """An unknown barcode has no inspections, but it may have gaps."""
+def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None, *, every_pad: bool = True) -> Trace:
+    """An unknown barcode has no inspections, but it may have gaps. `flagged` and `paste_under` don't need every pad."""
     with snapshot(store, plant, allowed) as (connection, landing):
         # A scanner may add white space. A barcode that was stored with some is found as it is.
         if barcode == (bare := typed_barcode(barcode)) or not naming(connection, [barcode]):
@@ -143,7 +144,7 @@ def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None) -> 
         if bare_ones := len(numbered) - len(detailed):
             message = f"Shown without their rows: {gaps.counted(bare_ones, 'older inspection')}."
             found.append(Gap("truncated", message, count=bare_ones))
-        inspections = _described(connection, plant, barcode, known, numbered, detailed)
+        inspections = _described(connection, plant, barcode, known, numbered, detailed, every_pad)
         products = Products(connection, plant, allowed).of(known, barcode)
     kin = (known.panels, known.parents, known.siblings, known.members)
     panels, parents, siblings, members = (sorted(each(barcode)) for each in kin)
@@ -184,6 +185,7 @@ def _described(
     known: Histories,
     numbered: list[tuple[Sighting, int]],
     detailed: list[int],
+    every_pad: bool,
 ) -> list[TracedInspection]:
     file = ledger.c["path", "sha256", "arrived_at", "format", "format_version", "corrections"]
     query = sa.select(headers, *file).join(ledger, ledger.c.id == headers.c.file_id)
@@ -194,7 +196,12 @@ def _described(
         arrived_at = old.arrived_at.astimezone(plant.timezone)
         revision = Revision(old.id, old.file_id, old.path, arrived_at, old.result, old.verdict, old.file_line)
         replaced[old.identity].append(revision)
-    details = {name: read_rows(connection, kind, detailed) for name, kind in KINDS.items()}
+    details = {
+        name: read_rows(connection, kind, detailed) for name, kind in KINDS.items() if every_pad or name != "pads"
+    }
+    if not every_pad:
+        called = {call["component"] for calls in details["components"].values() for call in calls if call["component"]}
+        details["pads"] = telling_pads(connection, detailed, called)
     own, others = {barcode, *known.members(barcode)}, known.siblings(barcode)
     copied = (
         *(c.name for c in INSPECTION_COLUMNS),

@@ -52,6 +52,18 @@ def read_rows(connection: sa.Connection, kind: Kind, inspection_ids: Collection[
     return rows
 
 
+def some_rows(connection: sa.Connection, kind: Kind, packed: Mapping[Any, Any], numbers: list[int]) -> list[dict]:
+    """These rows of one inspection, in this order, with the view's columns."""
+    table = LAYOUT_ROWS[kind.name]
+    query = table.select().where(table.c.layout_id == packed["layout_id"], table.c.n.in_(numbers))
+    shared = {row["n"]: row for row in connection.execute(query).mappings()}
+    columns = [
+        [shared[n][c.name] for n in numbers] if c.shared else measured_column(kind, packed, c.name, numbers)
+        for c in kind.columns
+    ]
+    return [dict(zip(kind.by_name, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def rows_with(packed: Mapping[Any, Any], name: str, word: str) -> Iterator[int]:
     """The rows in which a text column has this word."""
     at, width = packed[f"{name}_at"], packed[f"{name}_width"]

@@ -20,7 +20,7 @@ def board(request: Request, store: TheStore, plant: ThePlant, caller: Reader, ba
     if not barcode.strip():
         failed, latest = (inspection.latest_boards(store, caller.sources, failed=only) for only in (True, False))
         return page(request, "scan.html", {"failed": failed, "latest": latest})
-    found = trace(store, plant, barcode, caller.sources)
+    found = trace(store, plant, barcode, caller.sources, every_pad=False)
     if not found.inspections:
         return page(request, "matches.html", {"trace": found, "matches": search(store, barcode, caller.sources)})
     last = {(each.station, each.side): each for each in found.inspections if each.via != "member"}

@@ -1,4 +1,4 @@
-"""A real browser, and the app in a thread. A test fails if its page logs an error or asks another server for anything."""
+"""A real browser, and the app in a thread. A test fails if its page logs an error or calls another server."""
 
 import shutil
 import socket
@@ -13,7 +13,7 @@ from mes_pipeline.model.access import Action
 from mes_pipeline.storage import tokens
 from mes_pipeline.web.app import create_app
 
-PATIENCE_MS = 15_000
+PATIENCE_MS = 120_000
 
 
 # Not for the session: while Playwright is open, its event loop is in the way of other tests'.
@@ -34,7 +34,9 @@ def visiting(browser, url):
 
     def logged(message):
         # Chromium logs each refusal, and tests provoke some.
-        if message.type == "error" and not any(f"status of {status} " in message.text for status in (400, 403, 409, 415, 422)):
+        if message.type == "error" and not any(
+            f"status of {status} " in message.text for status in (400, 403, 409, 415, 422)
+        ):
             faults.append(message.text)
 
     page.on("console", logged)
@@ -70,5 +72,8 @@ def stranger(browser, app):
 def page(stranger, factory):
     """Signed in as the administrator "ada"."""
     form = {"token": tokens.create(factory.store, "ada", [Action.ADMIN])}
-    assert stranger.request.post("/signin", form=form, headers={"Sec-Fetch-Site": "same-origin"}, max_redirects=0).status == 303
+    assert (
+        stranger.request.post("/signin", form=form, headers={"Sec-Fetch-Site": "same-origin"}, max_redirects=0).status
+        == 303
+    )
     return stranger

@@ -22,7 +22,7 @@ def reports():
         return replace(file, data=BOM_UTF8 + file.data)  # This tester's own encoding has no Chinese.
 
     return [
-        spi.spi_file(AT, [BOARD, SIBLING, None], {"U7": [52.5, 100, 60], "R1": 101}, lot=LOT),
+        spi.spi_file(AT, [BOARD, SIBLING, None], {"U7": [52.5, 100, 67], "R1": 101}, lot=LOT),
         aoi.aoi_file(later(10), [BOARD, SIBLING], [aoi.Call("U7"), aoi.Call("R1", position=2, false_call=True)]),
         tested(later(20), {BOARD: 440, SIBLING: 100}),
         tested(later(50), {BOARD: 101}),

@@ -56,7 +56,12 @@ def test_an_empty_plant_has_every_page_and_wrong_addresses_get_a_reason(factory,
 def test_signing_in_leads_only_to_the_apps_own_pages(factory, app):
     client = TestClient(app, headers={"Origin": "http://testserver"}, follow_redirects=False)
     form = {"token": tokens.create(factory.store, "ada", [Action.READ])}
-    for asked, reached in (("/yield?line=1", "/yield?line=1"), ("//testserver", "/"), ("/\\testserver", "/"), ("x:y", "/")):
+    for asked, reached in (
+        ("/yield?line=1", "/yield?line=1"),
+        ("//testserver", "/"),
+        ("/\\testserver", "/"),
+        ("x:y", "/"),
+    ):
         assert client.post("/signin", params={"next": asked}, data=form).headers["Location"] == reached
 
 
@@ -77,6 +82,8 @@ def test_a_token_sees_only_its_sources_and_a_reader_changes_nothing(factory, app
         assert client.post(path, headers=reader).status_code == 403, path
 
 
-@pytest.mark.parametrize(("share", "text"), [(1, "100.0%"), (0.9999, "99.99%"), (0.00002, "0.002%"), (0, "0.0%"), (None, "–")])
+@pytest.mark.parametrize(
+    ("share", "text"), [(1, "100.0%"), (0.9999, "99.99%"), (0.00002, "0.002%"), (0, "0.0%"), (None, "–")]
+)
 def test_a_share_is_never_rounded_to_all_or_none(share, text):
     assert words.percent(share) == text

@@ -24,7 +24,9 @@ def test_containment_lists_the_matching_boards_and_exports_them_as_text(factory,
     press(page, "Find")
     page.wait_for_url("**/containment?component=U7&metric=volume_pct&below=70")
     expect(page.locator("h2")).to_have_text("2 boards of which 1 had no readable barcode")
-    expect(page.locator("tbody tr").first.locator("td")).to_contain_text([BOARD, LOT, "52.5", "Warn", "Fail", "Pass attempt 2"])
+    expect(page.locator("tbody tr").first.locator("td")).to_contain_text(
+        [BOARD, LOT, "52.5", "Warn", "Fail", "Pass attempt 2"]
+    )
 
     link(page, "Clear").click()
     page.get_by_label("Lot").fill(LOT)
@@ -62,7 +64,9 @@ def test_yield_shows_each_ratio_with_its_parts(factory, page):
     factory.publish(*reports())
     page.goto("/yield")
     # Of two boards, one failed AOI, and the same one passed ICT only at its second attempt.
-    expect(page.locator("#yields tbody tr").last.locator("td")).to_have_text(["Line01", "ICT", "50.0% 1 / 2", "100.0% 2 / 2", "50.0% 1 / 2", "1", "0"])
+    expect(page.locator("#yields tbody tr").last.locator("td")).to_have_text(
+        ["Line01", "ICT", "50.0% 1 / 2", "100.0% 2 / 2", "50.0% 1 / 2", "1", "0"]
+    )
     expect(page.locator("#rolled tbody")).to_contain_text("25.0% SPI top 2 / 2 × AOI top 1 / 2 × ICT 1 / 2")
     expect(page.locator("section", has_text="False-call rate")).to_contain_text("50.0% 1 / 2")
     page.wait_for_load_state()
@@ -72,7 +76,10 @@ def test_yield_shows_each_ratio_with_its_parts(factory, page):
 
 def test_a_frozen_baseline_keeps_its_limits_while_the_pad_drifts(factory, page):
     def prints(volumes, start):
-        return [spi.spi_file(later(start + n), [f"{BOARD}{start + n}"], {"U7": v, "R1": 100 + n % 2}) for n, v in enumerate(volumes)]
+        return [
+            spi.spi_file(later(start + n), [f"{BOARD}{start + n}"], {"U7": v, "R1": 100 + n % 2})
+            for n, v in enumerate(volumes)
+        ]
 
     factory.publish(*prints([96, 104] * 4, 0))
     page.goto("/control")
@@ -89,6 +96,10 @@ def test_a_frozen_baseline_keeps_its_limits_while_the_pad_drifts(factory, page):
     press(page, "Apply")
     expect(page.locator("#chart")).to_contain_text("2 signals in 11 points")
     page.wait_for_load_state()
-    assert page.evaluate("Chart.instances[0].data.datasets[0].pointStyle.slice(-3)") == ["circle", "triangle", "triangle"]
+    assert page.evaluate("Chart.instances[0].data.datasets[0].pointStyle.slice(-3)") == [
+        "circle",
+        "triangle",
+        "triangle",
+    ]
     press(page, "Unfreeze")
     expect(page.get_by_role("button", name="Freeze on these 11 points")).to_be_visible()

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from mes_pipeline.simulator import spi
+from mes_pipeline.quality.trace import trace
+from mes_pipeline.simulator import aoi, spi
 from mes_pipeline.web.pages.render import link as url
 from mes_pipeline_tests.web.pages.story import AT, BOARD, LOT, SIBLING, later, link, reports
 
@@ -16,7 +17,12 @@ def test_a_scan_leads_to_the_timeline_and_each_value_to_its_raw_line(factory, pa
     link(page, BOARD).click()
     expect(page.locator("h1")).to_have_text(BOARD)
     cards = page.locator(".timeline header")
-    expected = ["SPI top !Warn 2026-12-01 08:30:00 attempt 1", "AOI top ✕Fail", "ICT ✕Fail", "ICT ✓Pass 2026-12-01 09:20:00 attempt 2"]
+    expected = [
+        "SPI top !Warn 2026-12-01 08:30:00 attempt 1",
+        "AOI top ✕Fail",
+        "ICT ✕Fail",
+        "ICT ✓Pass 2026-12-01 09:20:00 attempt 2",
+    ]
     expect(cards).to_contain_text(expected)
     expect(link(page, SIBLING, exact=True)).to_be_visible()
     expect(link(page, LOT)).to_be_visible()
@@ -30,13 +36,17 @@ def test_a_scan_leads_to_the_timeline_and_each_value_to_its_raw_line(factory, pa
     link(call, "52.5").click()
     expect(page.locator(".marked")).to_contain_text("52.5")
     expect(page.locator(".lines")).to_contain_text(f"条形码,{BOARD}")
-    expect(page.locator(".facts")).to_contain_text(factory.value("SELECT format_version FROM files WHERE source = 'line1-spi'"))
+    expect(page.locator(".facts")).to_contain_text(
+        factory.value("SELECT format_version FROM files WHERE source = 'line1-spi'")
+    )
 
 
 def test_a_trace_names_its_gaps_and_the_revision_that_was_replaced(factory, page):
     first = spi.spi_file(AT, [BOARD], {"U7": 55})
     factory.publish(first)
-    factory.publish(replace(spi.spi_file(AT, [BOARD], {"U7": 61}), path=first.path), spi.spoil(spi.spi_file(later(5), [BOARD])))
+    factory.publish(
+        replace(spi.spi_file(AT, [BOARD], {"U7": 61}), path=first.path), spi.spoil(spi.spi_file(later(5), [BOARD]))
+    )
     page.goto(url("/trace", barcode=BOARD))
     gaps = page.get_by_label("Gaps")
     expect(gaps).to_contain_text("is rejected")
@@ -67,3 +77,16 @@ def test_an_inspections_rows_come_failures_first_by_the_page_and_its_map_opens_a
     canvas.click(position={"x": box["width"] - 10, "y": box["height"] / 2 - 10})  # The last pad of the upper board.
     expect(page.locator(".marked")).to_contain_text("31.5")
     expect(page.locator(".marked")).to_be_in_viewport()
+
+
+def test_the_few_pads_that_the_page_reads_tell_what_all_of_them_would(factory):
+    volumes = {f"R{n}": 100 for n in range(20)} | {"u7": [99, 98], "C1": [40, 60], "C2": [60, 100]}
+    factory.publish(spi.spi_file(AT, ["B1", "B2"], volumes), aoi.aoi_file(later(9), ["B1", "B2"], [aoi.Call("U7")]))
+    told = []
+    for every_pad, read in ((True, 46), (False, 6)):
+        found = trace(factory.store, factory.plant, "B1", every_pad=every_pad)
+        paste, optical = found.inspections
+        assert len(paste.pads) == read
+        told.append(paste.flagged("pads") + found.paste_under(optical, optical.components[0])[1])
+    assert told[0] == told[1]
+    assert [pad["volume_pct"] for pad in told[1]] == [40, 60, 99]
