@@ -49,35 +49,31 @@ def _timed(work: Callable[[], Any], times: int = 1) -> tuple[float, Any]:
 
 
 def _measure(factory: Factory, api: Api, barcode: str) -> tuple[float, list[str]]:
-    def get(url: str) -> tuple[float, Any]:
-        milliseconds, response = _timed(lambda: api.get(url).raise_for_status(), 9)
-        return milliseconds, response.json()
+    def ms(path: str, times: int = 9) -> float:
+        return _timed(lambda: api.get(f"http://testserver{path}").raise_for_status(), times)[0]
 
-    trace_ms, traced = get(f"/boards/{barcode}")
-    assert len(traced["inspections"][0]["pads"]) == PADS
+    assert len(api.get(f"/boards/{barcode}").json()["inspections"][0]["pads"]) == PADS
+    trace_ms = ms(f"/api/v1/boards/{barcode}", 25)
 
-    ranking_ms, ranked = get("/spc/ranking?program=SIM100-T")
     plain_ranking_ms, rows = _timed(partial(factory.rows, _RANKING))
     plain = {pad: figures for pad, *figures in rows}
-    for row in ranked["rows"]:
+    for row in api.get("/spc/ranking?program=SIM100-T").json()["rows"]:
         assert all(map(math.isclose, (row["n"], row["cpk"], row["ppk"]), plain[row["name"].split()[-1]])), row
 
-    (yield_ms, found), (pareto_ms, pareto) = get("/yield"), get("/defects")
     (plain_yield_ms, sums), (plain_pareto_ms, failed) = (_timed(partial(factory.rows, q)) for q in (_YIELD, _PARETO))
-    passes = [
-        (r["side"], r["boards"], r["first_pass"]["numerator"], r["last_pass"]["numerator"]) for r in found["rows"]
-    ]
-    assert (passes, pareto["total"]) == (sums, sum(count for _, count in failed))
+    found = api.get("/yield").json()["rows"]
+    assert [(r["side"], r["boards"], r["first_pass"]["numerator"], r["last_pass"]["numerator"]) for r in found] == sums
+    assert api.get("/defects").json()["total"] == sum(count for _, count in failed)
 
-    contain_ms, contained = _timed(lambda: api.get("/containment?component=U7&metric=volume_pct&below=70").json())
     pairs = {
-        "ranking": (ranking_ms, plain_ranking_ms),
-        "yield": (yield_ms, plain_yield_ms),
-        "yield with its Pareto": (yield_ms + pareto_ms, plain_yield_ms + plain_pareto_ms),
+        "ranking page, with its chart": (ms("/control?program=SIM100-T"), plain_ranking_ms),
+        "yield page, with its Pareto": (ms("/yield"), plain_yield_ms + plain_pareto_ms),
+        "ranking alone, by the API": (ms("/api/v1/spc/ranking?program=SIM100-T"), plain_ranking_ms),
+        "yield alone, by the API": (ms("/api/v1/yield"), plain_yield_ms),
     }
     return trace_ms, [
-        f"trace {trace_ms:.0f} ms, chart {get('/spc/chart')[0]:.0f} ms",
-        f"containment of U7 under 70% {contain_ms:,.0f} ms, {contained['total']} boards",
+        f"trace {trace_ms:.0f} ms by the API, {ms(f'/trace?barcode={barcode}'):.0f} ms as a page",
+        f"containment of U7 under 70% {ms('/api/v1/containment?component=U7&metric=volume_pct&below=70', 1):,.0f} ms",
         *(
             f"{name} {ours:,.0f} ms, GROUP BY {sql:,.0f} ms: {sql / ours:,.0f} times"
             for name, (ours, sql) in pairs.items()
@@ -86,7 +82,7 @@ def _measure(factory: Factory, api: Api, barcode: str) -> tuple[float, list[str]
 
 
 def answers(million_pads: float = 30, files_a_day: int = 2000) -> Iterator[str]:
-    """Trace, ranking and yield through the API, at a tenth of this many pads and at all of them."""
+    """Trace, ranking and yield, at a tenth of this many pads and at all of them."""
     with tempfile.TemporaryDirectory(prefix="mes-bench-") as folder, data_servers(Path(folder)) as servers:
         Path(folder, "plant.toml").write_text(PLANT)
         with patch.dict("os.environ", servers.env | {"MES_HOME": folder, "MES_PLANT": f"{folder}/plant.toml"}):

@@ -1,7 +1,6 @@
 """What the commands that answer questions share: tables, gaps and JSON."""
 
 import json
-import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import make_dataclass
@@ -10,22 +9,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from mes_pipeline.cli.terminal import say
 from mes_pipeline.quality.filters import F, Scope, asked
 from mes_pipeline.quality.gaps import Gap
 from mes_pipeline.quality.trace import plain
 
-Json = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.")]
-
 
 def print_json(answer: Any) -> None:
     print(json.dumps(answer, default=plain))
-
-
-def say(line: str = "") -> None:
-    """A file's text may hold escape sequences, or characters that the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding or "utf-8"
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-    print(shown.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def cell(value: Any) -> str:

@@ -5,11 +5,9 @@ import sys
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from cyclopts import Parameter
-
+from mes_pipeline.cli.terminal import Json, say
 from mes_pipeline.formats.catalog import list_formats, load_format
 from mes_pipeline.formats.format import Format
 from mes_pipeline.formats.plain_data import plain_report
@@ -20,7 +18,6 @@ from mes_pipeline.model.problems import Code, MesError, Problem
 from mes_pipeline.model.reports import Inspection, Report
 from mes_pipeline.model.settings import plant_path
 
-Json = Annotated[bool, Parameter(name="--json", negative="")]
 _SHOWN = 20
 
 
@@ -65,11 +62,8 @@ def parse(file: Path, /, *, format: str, timezone: str | None = None, as_json: J
     if as_json:
         print(json.dumps(plain_report(report, zone)))
     else:
-        # A file's text may hold escape sequences, or characters that the terminal's encoding lacks.
-        encoding = sys.stdout.encoding or "utf-8"
         for line in _summary(file.name, report, zone):
-            shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-            print(shown.encode(encoding, "backslashreplace").decode(encoding))
+            say(line)
     if report.errors:
         sys.exit(1)
 

@@ -100,7 +100,7 @@ def _matching(
     connection: sa.Connection, kind: Kind, packed: sa.RowMapping, position: int | None, name: str
 ) -> list[int]:
     layout = LAYOUT_ROWS[kind.name]
-    which = [] if position is None else [(layout.c.position == position) | layout.c.position.is_(None)]
+    which: list[Any] = [] if position is None else [(layout.c.position == position) | layout.c.position.is_(None)]
     if name:
         names = (layout.c[each] for each in ("component", "name") if each in layout.c)
         which.append(sa.or_(*(column.icontains(name, autoescape=True) for column in names)))
