@@ -75,7 +75,7 @@ def _measure(factory: Factory, api: Api, barcode: str) -> tuple[float, list[str]
         f"trace {trace_ms:.0f} ms by the API, {ms(f'/trace?barcode={barcode}'):.0f} ms as a page",
         f"containment of U7 under 70% {ms('/api/v1/containment?component=U7&metric=volume_pct&below=70', 1):,.0f} ms",
         *(
-            f"{name} {ours:,.0f} ms, GROUP BY {sql:,.0f} ms: {sql / ours:,.0f} times"
+            f"{name} {ours:,.0f} ms, GROUP BY {sql:,.0f} ms: {sql / ours:,.1f} times"
             for name, (ours, sql) in pairs.items()
         ),
     ]

@@ -8,8 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from mes_pipeline.cli.answers import aligned, cell, print_json, print_table
-from mes_pipeline.cli.terminal import Json, say
+from mes_pipeline.cli.terminal import Json, aligned, cell, print_json, print_table, say
 from mes_pipeline.ingest import correct
 from mes_pipeline.ingest.status import FilePage, Filter, count_files, file_errors, file_status, list_files
 from mes_pipeline.model.access import Caller

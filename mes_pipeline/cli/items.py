@@ -6,8 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mes_pipeline.cli.answers import print_table
-from mes_pipeline.cli.terminal import Json, say
+from mes_pipeline.cli.terminal import Json, print_table, say
 from mes_pipeline.items import apply, export, imports
 from mes_pipeline.items.matching import Match
 from mes_pipeline.items.read import Rejected, check_size

@@ -5,8 +5,8 @@ from typing import Annotated, TypeAlias
 
 from cyclopts import Parameter, validators
 
-from mes_pipeline.cli.answers import options, print_gaps, print_json, print_table, read_options
-from mes_pipeline.cli.terminal import Json, say
+from mes_pipeline.cli.answers import options, print_gaps, read_options
+from mes_pipeline.cli.terminal import Json, print_json, print_table, say
 from mes_pipeline.model.plant import load_plant
 from mes_pipeline.model.problems import MesError
 from mes_pipeline.quality import capability, charts

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from mes_pipeline.cli.answers import print_json, print_table
-from mes_pipeline.cli.terminal import Json
+from mes_pipeline.cli.terminal import Json, print_json, print_table
 from mes_pipeline.model.access import Action
 from mes_pipeline.model.files import ITEMS
 from mes_pipeline.model.plant import load_plant

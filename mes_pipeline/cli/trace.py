@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from mes_pipeline.cli.answers import aligned, cell, print_gaps, print_json
-from mes_pipeline.cli.terminal import Json, say
+from mes_pipeline.cli.answers import print_gaps
+from mes_pipeline.cli.terminal import Json, aligned, cell, print_json, say
 from mes_pipeline.model.columns import KINDS
 from mes_pipeline.model.plant import load_plant
 from mes_pipeline.quality import trace as tracing

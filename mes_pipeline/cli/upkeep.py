@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mes_pipeline.cli.answers import Json, print_json, say
+from mes_pipeline.cli.terminal import Json, print_json, say
 from mes_pipeline.model.plant import load_plant
 from mes_pipeline.model.problems import MesError
 from mes_pipeline.storage.store import open_store

@@ -16,8 +16,7 @@ from pydantic_settings import BaseSettings
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from mes_pipeline.cli.answers import print_json
-from mes_pipeline.cli.terminal import Json, say
+from mes_pipeline.cli.terminal import Json, print_json, say
 from mes_pipeline.model.bounds import MAX_FILE_BYTES
 from mes_pipeline.model.files import WAITING, Status
 from mes_pipeline.model.problems import MesError, Refused, shorten

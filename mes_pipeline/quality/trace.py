@@ -1,7 +1,7 @@
 """Everything that is known about one barcode, and what may be missing."""
 
 from collections import defaultdict
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -158,13 +158,6 @@ def inspection_rows(store: Store, inspection_id: int, kind: str, allowed: Allowe
         return read_rows(connection, KINDS[kind], connection.scalars(query).all()).get(inspection_id, [])
 
 
-def plain(value: Any) -> Any:
-    """For `json.dumps(answer, default=plain)`, which leaves the many rows to the encoder in C."""
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    return value.isoformat()
-
-
 def _within_row_limit(connection: sa.Connection, ids: list[int]) -> list[int]:
     sizes = (sa.select(*t.c["inspection_id", "row_count"]).where(t.c.inspection_id.in_(ids)) for t in VALUES.values())
     counts: dict[int, int] = defaultdict(int)
@@ -223,8 +216,10 @@ def _described(
             rows = values[name] = by_id.get(row.id, [])
             owners = {position: barcode_at(boards, position) for position in {each["position"] for each in rows}}
             whole = sighting.seen.panel == barcode
+            placed = any(board.barcode == barcode and board.position is not None for board in boards)
+            elsewhere = {board.position for board in boards if placed} - {None}
             is_own = {
-                position: True if whole or code in own else False if code in others else None
+                position: True if whole or code in own else False if code in others or position in elsewhere else None
                 for position, code in owners.items()
             }
             for each in rows:

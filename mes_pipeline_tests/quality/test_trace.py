@@ -76,6 +76,7 @@ def test_a_board_that_one_machine_could_not_read_is_found_there_by_its_sibling(f
     found = trace(factory, "B")
     assert timeline(found) == [("spi", 1, "panel", "fail"), ("aoi", 1, "board", "pass")]
     assert [pad["own"] for pad in found.inspections[0].pads] == [False, None]
+    assert [pad["own"] for pad in trace(factory, "A").inspections[0].pads] == [True, False]
 
 
 def test_a_replaced_revision_is_listed_and_its_rows_can_be_read(factory):

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mes_pipeline.model.access import Action
+from mes_pipeline.model.plain import plain
 from mes_pipeline.model.spreadsheets import MEDIA_TYPES, Kind
 from mes_pipeline.quality import capability, charts, containment, search, trace, yields
 from mes_pipeline.quality.filters import ChartFilter, ContainmentFilter, Period, RankingFilter, YieldFilter
@@ -33,7 +34,7 @@ class RankingPage(RankingFilter):
 
 def _json(answer: Any) -> Response:
     """As the commands print it. FastAPI would walk through every pad's every cell first."""
-    return Response(json.dumps(answer, default=trace.plain, separators=(",", ":")), media_type="application/json")
+    return Response(json.dumps(answer, default=plain, separators=(",", ":")), media_type="application/json")
 
 
 @router.get("/boards", response_model=search.Matches)
