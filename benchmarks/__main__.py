@@ -6,9 +6,11 @@ from benchmarks.answers import answers
 from benchmarks.items import items
 from benchmarks.latency import latency
 from benchmarks.pipeline import day, growth, odd, small
+from benchmarks.readers import readers
 from benchmarks.upload import upload
+from benchmarks.uploader import uploader
 
-MEASURES = (day, small, odd, growth, latency, upload, items, answers)
+MEASURES = (day, small, odd, growth, latency, readers, upload, uploader, items, answers)
 
 
 def _show(lines):

@@ -27,6 +27,8 @@ SOURCES = {
 }
 LINES = 5
 _RUN = "query($id: ID!) { runOrError(runId: $id) { ... on Run { status startTime endTime } } }"
+_STOP = """mutation($id: String) { stopSensor(id: $id) {
+  ... on StopSensorMutationResult { instigationState { status } } ... on PythonError { message } } }"""
 _SENSORS = "{ repositoriesOrError { ... on RepositoryConnection { nodes { sensors { name sensorState { id } } } } } }"
 
 
@@ -52,7 +54,8 @@ class Rig:
     def stop_sensor(self) -> None:
         (repository,) = ask(self.stack.settings, _SENSORS)["repositoriesOrError"]["nodes"]
         (state,) = [sensor["sensorState"] for sensor in repository["sensors"] if sensor["name"] == "waiting_files"]
-        ask(self.stack.settings, "mutation($id: String) { stopSensor(id: $id) { __typename } }", id=state["id"])
+        answer = ask(self.stack.settings, _STOP, id=state["id"])["stopSensor"]
+        assert answer == {"instigationState": {"status": "STOPPED"}}, answer
 
     def deliver(self, file: SimulatedFile, line: int = 1) -> None:
         self.stack.store.buckets.deliver(f"line{line}-{file.format}", file.path, file.data)

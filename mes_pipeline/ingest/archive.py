@@ -54,14 +54,18 @@ def _archive_versions(run: Run, versions: list[Landed]) -> Counter[str]:
     with ExitStack() as stack:
         for version in (version for version in versions if version.is_file):
             with suppress(Missing):  # Another run has archived it since the listing.
-                copy = stack.enter_context(SpooledTemporaryFile(BATCH_BYTES))
+                copy: IO[bytes] = stack.enter_context(SpooledTemporaryFile(BATCH_BYTES))
                 file = _fetch(run, version, copy)
                 fetched.setdefault(file.id, (file, copy))
                 done.append(version)
         known = run.store.transact(lambda connection: ledger.archived(connection, fetched))
         new = [file for file, _ in fetched.values() if file.id not in known]
         for file in new:
-            buckets.archive(file, fetched[file.id][1])
+            copy = fetched[file.id][1]
+            buckets.archive(file, copy)
+            if file.size <= BATCH_BYTES:
+                copy.seek(0)
+                run.fresh.keep(file.id, copy.read())
     run.store.transact(lambda connection: ledger.register(connection, new))
     buckets.remove(buckets.landing, [(version.key, version.version) for version in done])
     resent = sum(version.is_file for version in done) - len(new)

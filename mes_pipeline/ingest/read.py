@@ -13,6 +13,7 @@ from typing import TypeVar
 from mes_pipeline.formats.catalog import load_format
 from mes_pipeline.formats.mentions import mentions
 from mes_pipeline.formats.read import ReaderCrashed, read_report, too_large
+from mes_pipeline.ingest.fresh import FreshFiles
 from mes_pipeline.ingest.rows import FileRows, rows_of
 from mes_pipeline.ingest.run import BATCH_BYTES, phase
 from mes_pipeline.model.checks import check_reports
@@ -49,17 +50,19 @@ class Read:
         return self.rows is not None and self.rows.digest != self.file.digest
 
 
-def raw_bytes(store: Store, file: File) -> bytes:
-    data = store.patiently(lambda: store.buckets.get(store.buckets.raw, file.raw_key))
+def raw_bytes(store: Store, file: File, fresh: FreshFiles | None = None) -> bytes:
+    data = (fresh and fresh.get(file.id)) or store.patiently(lambda: store.buckets.get(store.buckets.raw, file.raw_key))
     if hashlib.sha256(data).hexdigest() != file.sha256:
         raise MesError("the copy in the raw bucket no longer has the SHA-256 that the file arrived with")
     return data
 
 
-def read_batch(store: Store, plant: Plant, files: Sequence[File], milliseconds: Counter[str]) -> list[Read]:
+def read_batch(
+    store: Store, plant: Plant, files: Sequence[File], milliseconds: Counter[str], fresh: FreshFiles | None = None
+) -> list[Read]:
     with _one_large_file if files[0].size > BATCH_BYTES else nullcontext():
         with phase("fetch", files, milliseconds):
-            contents = [b"" if too_large(file.size) else raw_bytes(store, file) for file in files]
+            contents = [b"" if too_large(file.size) else raw_bytes(store, file, fresh) for file in files]
         formats = [load_format(plant.sources[file.source].format, plant.folder) for file in files]
         corrections = [file.corrections or {} for file in files]
         with phase("parse", files, milliseconds):

@@ -4,13 +4,14 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import sqlalchemy as sa
 
 from mes_pipeline.ingest import tracing
+from mes_pipeline.ingest.fresh import FreshFiles
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.storage import leases
 from mes_pipeline.storage.ledger import File
@@ -29,6 +30,7 @@ class Run:
     store: Store
     plant: Plant
     id: str
+    fresh: FreshFiles = field(default_factory=FreshFiles)
 
     def fence(self, connection: sa.Connection) -> None:
         leases.require(connection, self.id)
@@ -44,8 +46,8 @@ class Run:
 @contextmanager
 def running(store: Store, plant: Plant, run_id: str) -> Iterator[Run]:
     try:
-        with leases.lease(store, run_id):
-            yield Run(store, plant, run_id)
+        with leases.lease(store, run_id), closing(FreshFiles()) as fresh:
+            yield Run(store, plant, run_id, fresh)
     finally:
         tracing.flush()
 

@@ -74,7 +74,7 @@ def _give_up(run: Run, file: File, why: str) -> Staged:
 
 def _stage_batch(run: Run, files: Sequence[File]) -> Staged:
     started_at, milliseconds = datetime.now(UTC), Counter[str]()
-    return _load(run, read_batch(run.store, run.plant, files, milliseconds), started_at, milliseconds)
+    return _load(run, read_batch(run.store, run.plant, files, milliseconds, run.fresh), started_at, milliseconds)
 
 
 def _load(run: Run, reads: list[Read], started_at: datetime, milliseconds: Counter[str]) -> Staged:
