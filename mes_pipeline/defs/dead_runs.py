@@ -21,7 +21,7 @@ def reap(instance: dg.DagsterInstance, store: Store, location: str | None) -> No
     for run_id in expired:
         with store.engine.begin() as connection:
             leases.release(connection, run_id, crashed=True)
-    if expired:
+    if expired or not alive:  # A run that fails may leave its sweep undone, too.
         leases.sweep(store)
     for run in runs:
         ours = run.remote_job_origin and run.remote_job_origin.location_name == location

@@ -13,9 +13,11 @@ from mes_pipeline.defs.dead_runs import reap
 from mes_pipeline.defs.items import ITEM_MASTER
 from mes_pipeline.defs.jobs import ingest
 from mes_pipeline.defs.partitions import days
+from mes_pipeline.defs.summaries import SUMMARIES
 from mes_pipeline.ingest import inbox
 from mes_pipeline.model.files import ITEMS
 from mes_pipeline.model.plant import Plant
+from mes_pipeline.quality import summaries
 from mes_pipeline.storage import ledger
 from mes_pipeline.storage.outages import Outage
 from mes_pipeline.storage.store import Store, open_store
@@ -71,6 +73,10 @@ def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.
         for day in sorted(free, reverse=True)[: max(1, _RUNS_PER_TICK - len(busy))]:
             assets = _assets(context, plant, waiting.sources_by_day[day] | active)
             requests.append(dg.RunRequest(partition_key=str(day), asset_selection=assets, tags=NEW_FILES_ONLY))
+    elif summaries.are_left_behind(store):
+        today = days(plant).get_last_partition_key()
+        if today not in _busy_days(context.instance):
+            requests.append(dg.RunRequest(partition_key=today, asset_selection=[SUMMARIES], tags=NEW_FILES_ONLY))
     note = "Runs are at work on what waits." if waiting.sources_by_day else "No file is waiting."
     if waiting.strays:
         strays = f"Left in the landing bucket, as plant.toml has no such source: {', '.join(waiting.strays[:20])}"

@@ -8,9 +8,12 @@ from mes_pipeline.defs.resources import Pipeline
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality import summaries
 
+SUMMARIES = dg.AssetKey("quality_summaries")
+
 
 def summaries_asset(plant: Plant) -> dg.AssetsDefinition:
     @dg.asset(
+        key=SUMMARIES,
         deps=[published_key(station) for station in plant.stations],
         partitions_def=days(plant),
         group_name="summarise",

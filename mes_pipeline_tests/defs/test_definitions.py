@@ -13,6 +13,7 @@ from mes_pipeline.defs.definitions import build
 from mes_pipeline.ingest.archive import archive
 from mes_pipeline.ingest.run import Run
 from mes_pipeline.ingest.stage import stage
+from mes_pipeline.quality import summaries
 from mes_pipeline.simulator.spi import spi_file, spoil
 from mes_pipeline.simulator.testers import Step, ict_file
 from mes_pipeline.storage import leases
@@ -85,6 +86,7 @@ def test_the_sensor_asks_for_one_run_a_day_and_only_for_stations_with_files(fact
     assert set(SPI) <= set(earlier.asset_selection)
     assert staged_key("ict") not in earlier.asset_selection
     factory.publish()
+    summaries.refresh(factory.store, factory.plant)
     assert "nobody/" in tick(factory, instance).skip_reason.skip_message
 
 
@@ -113,3 +115,16 @@ def test_a_dead_run_is_failed_and_its_files_are_handed_back(factory, instance):
     reap(instance, factory.store, None)
     assert instance.get_run_by_id(dead.run_id).is_failure
     assert (factory.value("SELECT status FROM files"), factory.leftovers()) == ("received", {})
+
+
+def test_what_a_run_left_undone_after_its_swap_is_done_though_no_file_comes(factory, instance):
+    factory.publish(spi_file(AT, ["B1"]))
+    factory.rows("INSERT INTO discarded_inspections VALUES (999)")
+    while factory.store.transact(leases.living) is None:
+        time.sleep(1)
+    with factory.running():
+        assert not tick(factory, instance).run_requests
+    (request,) = tick(factory, instance).run_requests
+    materialise(factory, instance, request.asset_selection, request.tags)
+    assert (factory.value("SELECT boards FROM summary_yields"), factory.leftovers()) == (1, {})
+    assert not tick(factory, instance).run_requests

@@ -22,6 +22,7 @@ from mes_pipeline.storage import counters
 from mes_pipeline.storage.outages import StorageError
 from mes_pipeline.storage.publishing import note
 from mes_pipeline.storage.store import Store
+from mes_pipeline.storage.tables.files import leases
 from mes_pipeline.storage.tables.inspections import PUBLISHED, changes, headers
 from mes_pipeline.storage.tables.quality import basis
 
@@ -44,6 +45,12 @@ def rebuild(store: Store, plant: Plant) -> int:
     """Make the summaries again. What was made from rows that retention has since dropped is kept."""
     store.transact(_start_again)
     return refresh(store, plant)
+
+
+def are_left_behind(store: Store) -> bool:
+    """Whether there are changes and no run to take them in, as when the last one ended after its swap."""
+    with store.engine.connect() as connection:
+        return bool(connection.scalar(sa.select(changes.c.id).where(~leases.select().exists()).limit(1)))
 
 
 def catch_up(store: Store, plant: Plant) -> None:
