@@ -66,7 +66,7 @@ def _plant_stamp(plant: Path) -> dict[Path, int]:
 def _reload(supervisor: Supervisor) -> None:
     try:
         check_plant()
-    except MesError as error:
+    except Exception as error:  # It runs the plant's own code, which must not take the stack down.
         say(f"The edit was not loaded. {error}")
     else:
         say(f"Loading the edited {plant_path()}.")
@@ -133,7 +133,7 @@ def main() -> None:
             _run(home, stopping)
     except _Stopped:
         say("Stopped.")
-    except MesError as error:
+    except (MesError, OSError) as error:
         sys.exit(str(error))
 
 

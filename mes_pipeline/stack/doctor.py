@@ -16,7 +16,7 @@ from mes_pipeline.formats.catalog import load_format
 from mes_pipeline.ingest.inbox import survey
 from mes_pipeline.model.plant import load_plant
 from mes_pipeline.model.problems import ConfigError, MesError
-from mes_pipeline.model.settings import SETTINGS_FILE, home, load_settings, plant_path
+from mes_pipeline.model.settings import SETTINGS_FILE, home, plant_path
 from mes_pipeline.stack.children import answers
 from mes_pipeline.storage.store import Store, open_store
 
@@ -58,6 +58,11 @@ def _home() -> str:
     if home().exists() and (free := shutil.disk_usage(home()).free) < _LOW_DISK_BYTES:
         raise _Risk(f"Only {free / 1024**3:.1f} GB is free under {home()}. Make room, or move MES_HOME.")
     return str(home())
+
+
+def _settings() -> str:
+    open_store()  # Reads the URL, and connects to nothing.
+    return "complete"
 
 
 def _mysql(store: Store) -> str:
@@ -148,10 +153,10 @@ def examine() -> Iterator[Finding]:
     """A check is left out when one that it rests on has failed."""
     yield (plant := _try("plant", check_plant))
     yield _try("home", _home)
-    yield (settings := _try("settings", lambda: open_store() and "complete"))
+    yield (settings := _try("settings", _settings))
     if settings.result == "fail":
         return
-    store = open_store(load_settings())
+    store = open_store()
     advice = "Start the servers with `mes up`, or check"
     yield (mysql := _try("mysql", partial(_mysql, store), f"{advice} MES_DATABASE_URL."))
     if mysql.result != "fail":

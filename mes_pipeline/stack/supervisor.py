@@ -4,6 +4,7 @@ import shutil
 import signal
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mes_pipeline.stack.children import START_SECONDS, Child, StartError, stop
@@ -14,7 +15,8 @@ _LOG_BYTES = 20 * 1024 * 1024
 
 
 def say(message: str) -> None:
-    print(time.strftime("%Y-%m-%d %H:%M:%S"), message, flush=True)
+    with suppress(OSError):  # A full disk is when the supervisor is needed most.
+        print(time.strftime("%Y-%m-%d %H:%M:%S"), message, flush=True)
 
 
 @dataclass
@@ -56,6 +58,8 @@ class Supervisor:
             except (StartError, OSError) as error:
                 if not one.has_served:
                     raise StartError(str(error)) from None
+                if one.child.is_running:  # The fault was ours, such as no room to copy its log.
+                    continue
                 steady = time.monotonic() - one.started_at > _STEADY_SECONDS
                 one.pause = 0 if steady else min(one.pause + 0.5, _LONGEST_PAUSE_SECONDS)
                 one.child.process, one.ready, one.next_start = None, False, time.monotonic() + one.pause
