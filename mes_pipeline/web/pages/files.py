@@ -30,10 +30,14 @@ def _about(store: Store, plant: Plant, caller: Caller, file_id: str) -> dict[str
     return {"file": file, "revisions": at_path, "corrected": cells}
 
 
-def _lines(store: Store, plant: Plant, caller: Caller, file_id: str, last: int) -> tuple[list[Line], str | None]:
+def _lines(
+    store: Store, plant: Plant, caller: Caller, file: status.FileStatus, last: int
+) -> tuple[list[Line], str | None]:
     """The lines up to `last`, or why there are none. The rest of the page is of use without them."""
+    if file.path.lower().endswith(".xlsx"):
+        return [], "A workbook has no lines to show. Download it."
     try:
-        return raw_lines(store, plant, caller, file_id, 1, last), None
+        return raw_lines(store, plant, caller, file.id, 1, last), None
     except Refused as error:
         return [], str(error)
 
@@ -41,7 +45,7 @@ def _lines(store: Store, plant: Plant, caller: Caller, file_id: str, last: int) 
 def _outcome(store: Store, plant: Plant, caller: Caller, file_id: str) -> dict[str, Any]:
     about, found = _about(store, plant, caller, file_id), status.file_errors(store, caller, file_id)
     last = max((error.file_line or 0 for error in found.errors), default=0)
-    lines = _lines(store, plant, caller, file_id, last + _CONTEXT)[0] if last else []
+    lines = _lines(store, plant, caller, about["file"], last + _CONTEXT)[0] if last else []
     errors = [(e, lines[max(n - _CONTEXT - 1, 0) : n + _CONTEXT] if (n := e.file_line) else []) for e in found.errors]
     return about | {"errors": errors, "error_total": found.error_total, "refusal": None, "typed": {}, "reason": ""}
 
@@ -63,7 +67,7 @@ def lines(
 ) -> Response:
     about = _about(store, plant, caller, file_id)
     first = first or max((line or 1) - _WINDOW // 2, 1)
-    found, missing = _lines(store, plant, caller, file_id, first + _WINDOW)
+    found, missing = _lines(store, plant, caller, about["file"], first + _WINDOW)
     shown = {
         "head": found[: min(_HEAD, first - 1)],
         "lines": found[first - 1 : first - 1 + _WINDOW],

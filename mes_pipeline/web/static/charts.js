@@ -2,7 +2,7 @@
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 const short = (value) => Number(value.toPrecision(6)).toString();
-const clipped = (text) => text.replace(/^(.{10}).{2,}/u, "$1…");
+const clipped = (text, room) => ([...text].length > room ? `${[...text].slice(0, Math.max(room - 1, 1)).join("")}…` : text);
 const SHAPES = ["circle", "rect", "triangle", "rectRot", "crossRot"];
 
 Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: colour("muted") });
@@ -85,7 +85,13 @@ const KINDS = {
     options: {
       interaction: { mode: "index", intersect: false },
       scales: {
-        x: { grid: { display: false }, ticks: { autoSkip: false, callback: (n) => labels[n].map(clipped) } },
+        x: {
+          grid: { display: false },
+          ticks: {
+            autoSkip: false, maxRotation: 0,
+            callback(n) { return labels[n].map((text) => clipped(text, (this.chart.width - 120) / labels.length / 6)); },
+          },
+        },
         y: { title: title("Count"), ticks: { precision: 0 } },
         share: { position: "right", min: 0, max: 100, ticks: percent, grid: { display: false }, title: title("Cumulative") },
       },

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from mes_pipeline.items.run import import_waiting
+from mes_pipeline.model.spreadsheets import spreadsheet
 from mes_pipeline.simulator import spi
 from mes_pipeline.web.pages.render import link as url
 from mes_pipeline_tests.web.pages.story import AT, BOARD, downloaded, drop, later, link, press, reports
@@ -59,6 +60,11 @@ def test_rejected_files_are_cancelled_one_by_one_and_retried_together(factory, p
     assert factory.column("SELECT status FROM files ORDER BY path") == ["cancelled", "received", "received"]
 
 
+def apply_workbooks(factory):
+    with factory.running() as run:
+        import_waiting(run)
+
+
 def test_a_workbook_is_previewed_then_applied_and_ties_boards_to_their_product(factory, page):
     factory.publish(*reports())
     workbook = "code,name,programs,route,price\n007,电源<b>板,SIM100-T,spi; aoi; fct,\n008,Spare,,,cheap\n".encode()
@@ -69,8 +75,7 @@ def test_a_workbook_is_previewed_then_applied_and_ties_boards_to_their_product(f
     assert factory.rows("SELECT code FROM items") == []
     press(page, "Apply 1 row")
     expect(page.get_by_role("status")).to_contain_text("a run will apply it")
-    with factory.running() as run:
-        import_waiting(run)
+    apply_workbooks(factory)
     expect(page.get_by_role("status")).to_contain_text("Applied 1 row")
     assert downloaded(page, "Download the rows with errors").startswith(b"PK")
 
@@ -87,9 +92,25 @@ def test_a_preview_that_is_out_of_date_is_not_applied(factory, page):
     drop(page, ("items.csv", b"code,name\n1,Mine\n"))
     expect(page.locator("#changes")).to_contain_text("Mine")
     factory.store.buckets.deliver("items", "other.csv", b"code,name\n1,Theirs\n")
-    with factory.running() as run:
-        import_waiting(run)
+    apply_workbooks(factory)
     press(page, "Apply 1 row")
     expect(page.locator("#preview")).to_contain_text("changed since the preview")
     press(page, "Preview again")
     expect(page.locator("#changes")).to_contain_text("Theirs → Mine")
+
+
+def test_a_workbooks_cell_is_corrected_like_any_other(factory, page):
+    factory.store.buckets.deliver(
+        "items", "items.xlsx", spreadsheet("xlsx", ("code", "name", "price"), [("1", "A", "?")])
+    )
+    apply_workbooks(factory)
+    page.goto("/items")
+    link(page, "Earlier imports").click()
+    link(page, "items.xlsx").click()
+    page.get_by_label("Right value").fill("2.5")
+    page.get_by_label("Reason").fill("from the quote")
+    press(page, "Correct and retry")
+    expect(page.get_by_role("status")).to_contain_text("waits for a run")
+    apply_workbooks(factory)
+    expect(page.get_by_role("status")).to_contain_text("Completed.")
+    assert factory.column("SELECT price FROM items") == [2.5]
