@@ -26,7 +26,7 @@ def trace(barcode: str, /, *, as_json: Json = False) -> None:
         The whole barcode. A part of one, or another letter case, lists those that match.
     """
     store, plant = open_store(), load_plant()
-    found = tracing.trace(store, plant, barcode)
+    found = tracing.trace(store, plant, barcode, every_pad=as_json)
     if as_json:
         print_json(found)
         return
@@ -48,11 +48,11 @@ def trace(barcode: str, /, *, as_json: Json = False) -> None:
 
 
 def _timeline(found: Trace) -> Iterator[str]:
-    headings = ("time", "station", "side", "attempt", "result", "line", "program", "lot", "rows", "file")
+    headings = ("time", "station", "side", "attempt", "result", "line", "program", "lot", "file")
     rows = [
         (
             *(each.inspected_at, each.station, each.side, each.attempt, _result(each), each.line, each.program),
-            *(each.lot, sum(len(each.rows(kind)) for kind in KINDS), f"{each.source}/{each.path}"),
+            *(each.lot, f"{each.source}/{each.path}"),
         )
         for each in found.inspections
     ]

@@ -12,7 +12,7 @@ from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality import gaps
 from mes_pipeline.quality.filters import typed_barcode
 from mes_pipeline.quality.gaps import Gap, snapshot
-from mes_pipeline.quality.history import Allowed, Board, Histories, Sighting, Via, attempts, barcode_at, naming, within
+from mes_pipeline.quality.history import Allowed, Board, Histories, Sighting, Via, attempts, barcode_at, naming
 from mes_pipeline.quality.products import Product, Products
 from mes_pipeline.quality.telling import telling_pads
 from mes_pipeline.storage.cells import read_rows
@@ -149,13 +149,6 @@ def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None, *, 
     kin = (known.panels, known.parents, known.siblings, known.members)
     panels, parents, siblings, members = (sorted(each(barcode)) for each in kin)
     return Trace(barcode, inspections, found + gaps.limited(allowed), panels, parents, siblings, members, products)
-
-
-def inspection_rows(store: Store, inspection_id: int, kind: str, allowed: Allowed = None) -> list[Row]:
-    """One inspection's rows in file order, a replaced revision's too."""
-    with store.snapshot() as connection:
-        query = sa.select(headers.c.id).where(headers.c.id == inspection_id, within(headers.c.source, allowed))
-        return read_rows(connection, KINDS[kind], connection.scalars(query).all()).get(inspection_id, [])
 
 
 def _within_row_limit(connection: sa.Connection, ids: list[int]) -> list[int]:

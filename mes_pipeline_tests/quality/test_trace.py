@@ -79,15 +79,15 @@ def test_a_board_that_one_machine_could_not_read_is_found_there_by_its_sibling(f
     assert [pad["own"] for pad in trace(factory, "A").inspections[0].pads] == [True, False]
 
 
-def test_a_replaced_revision_is_listed_and_its_rows_can_be_read(factory):
+def test_a_replaced_revision_is_listed_under_the_one_that_replaced_it(factory):
     first = spi_file(at(0), ["A"], {"U7": 101})
     factory.publish(first)
     factory.publish(replace(spi_file(at(0), ["A"], {"U7": 102}), path=first.path))
     (only,) = trace(factory, "A").inspections
     (old,) = only.replaced
     assert only.pads[0]["volume_pct"] == 102
-    assert tracing.inspection_rows(factory.store, old.id, "pads")[0]["volume_pct"] == 101
-    assert tracing.inspection_rows(factory.store, old.id, "pads", ["line1-ict"]) == []
+    assert (old.path, old.result) == (first.path, "pass")
+    assert old.file_id != only.file_id
 
 
 def test_files_that_name_a_barcode_or_its_panel_and_are_not_published_are_gaps(factory):
