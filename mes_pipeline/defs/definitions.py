@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from mes_pipeline.defs.alerts import alerts_sensor
 from mes_pipeline.defs.assets import raw_files_asset, station_assets
 from mes_pipeline.defs.exports import expired_exports, export_boards, remove_expired_exports
 from mes_pipeline.defs.items import items_asset
@@ -10,6 +11,7 @@ from mes_pipeline.defs.resources import pipeline_resource
 from mes_pipeline.defs.sensors import waiting_files_sensor
 from mes_pipeline.defs.served_plant import served_plant
 from mes_pipeline.defs.summaries import rebuild_summaries, summaries_asset
+from mes_pipeline.defs.upkeep import apply_retention, nightly, verify
 from mes_pipeline.model.plant import Plant
 
 
@@ -17,9 +19,17 @@ def build(plant: Plant) -> dg.Definitions:
     stations = [asset for station in plant.stations for asset in station_assets(plant, station)]
     return dg.Definitions(
         assets=[raw_files_asset(plant), items_asset(plant), *stations, summaries_asset(plant)],
-        jobs=[ingest, preview_backfill, rebuild_summaries, export_boards, remove_expired_exports],
-        schedules=[expired_exports],
-        sensors=[waiting_files_sensor(plant)],
+        jobs=[
+            ingest,
+            preview_backfill,
+            rebuild_summaries,
+            export_boards,
+            remove_expired_exports,
+            verify,
+            apply_retention,
+        ],
+        schedules=[expired_exports, *nightly(plant)],
+        sensors=[waiting_files_sensor(plant), alerts_sensor(plant)],
         resources={"pipeline": pipeline_resource(plant)},
         # A process per step would import everything again for each: 19 s a run instead of 5.
         executor=dg.in_process_executor,

@@ -55,7 +55,7 @@ def _archive_versions(run: Run, versions: list[Landed]) -> Counter[str]:
         for version in (version for version in versions if version.is_file):
             with suppress(Missing):  # Another run has archived it since the listing.
                 copy: IO[bytes] = stack.enter_context(SpooledTemporaryFile(BATCH_BYTES))
-                file = _fetch(run, version, copy)
+                file = fetch(run, version, copy)
                 fetched.setdefault(file.id, (file, copy))
                 done.append(version)
         known = run.store.transact(lambda connection: ledger.archived(connection, fetched))
@@ -72,7 +72,7 @@ def _archive_versions(run: Run, versions: list[Landed]) -> Counter[str]:
     return Counter(files=len(new), bytes=sum(file.size for file in new), resent=resent)
 
 
-def _fetch(run: Run, version: Landed, copy: IO[bytes]) -> RawFile:
+def fetch(run: Run, version: Landed, copy: IO[bytes]) -> RawFile:
     digest = hashlib.sha256()
     for chunk in run.store.buckets.chunks(run.store.buckets.landing, version.key, version.version):
         digest.update(chunk)

@@ -14,6 +14,7 @@ from mes_pipeline.ingest.read import Read, failed, isolated, read_batch
 from mes_pipeline.ingest.rows import Row
 from mes_pipeline.ingest.run import batches, overlapped
 from mes_pipeline.model.columns import BOARD_COLUMNS, INSPECTION_COLUMNS, KINDS
+from mes_pipeline.model.files import DROPPED
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.storage import ledger
 from mes_pipeline.storage.details import read_details
@@ -95,7 +96,7 @@ def preview(store: Store, plant: Plant, first: date, last: date, sources: Collec
 
 
 def _effects(reads: list[Read], connection: sa.Connection) -> list[_Effect]:
-    changed = [read.file.id for read in reads if read.changed and read.file.digest]
+    changed = [read.file.id for read in reads if read.differs and read.file.digest]
     stored = defaultdict(list)
     query = headers.select().where(headers.c.file_id.in_(changed)).order_by(headers.c.ordinal)
     for header in connection.execute(query).mappings():
@@ -113,7 +114,7 @@ def _effects(reads: list[Read], connection: sa.Connection) -> list[_Effect]:
             effects.append((effect, read.report.errors[0].describe(name), {}))
         elif not read.file.digest:
             effects.append(("newly_accepted", name, {}))
-        elif not read.changed:
+        elif not read.differs:
             effects.append(("unchanged", name, {}))
         else:
             differences: dict[str, Difference] = {}
@@ -136,7 +137,7 @@ def _compared(
         yield "boards (count)", line, len(its_boards[old["id"]]), len(new.boards)
         for before, after in zip(its_boards[old["id"]], new.boards, strict=False):
             yield from ((f"boards.{c.name}", line, before[c.name], after[c.name]) for c in BOARD_COLUMNS)
-        for kind in KINDS:
+        for kind in () if read.file.digest.startswith(DROPPED) else KINDS:
             was, now = details[kind].get(old["id"]), inspection.tables.get(kind)
             yield f"{kind} (count)", line, was.num_rows if was else 0, now.num_rows if now else 0
             if was and now:

@@ -17,7 +17,7 @@ from mes_pipeline.ingest.fresh import FreshFiles
 from mes_pipeline.ingest.rows import FileRows, rows_of
 from mes_pipeline.ingest.run import BATCH_BYTES, phase
 from mes_pipeline.model.checks import check_reports
-from mes_pipeline.model.files import Status
+from mes_pipeline.model.files import DROPPED, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import Code, MesError, Problem
 from mes_pipeline.model.reports import Report
@@ -48,6 +48,11 @@ class Read:
     @property
     def changed(self) -> bool:
         return self.rows is not None and self.rows.digest != self.file.digest
+
+    @property
+    def differs(self) -> bool:
+        """As `changed`, but not for rows that would only come back after retention dropped them."""
+        return self.rows is not None and self.file.digest not in (self.rows.digest, DROPPED + self.rows.digest[1:])
 
 
 def raw_bytes(store: Store, file: File, fresh: FreshFiles | None = None) -> bytes:

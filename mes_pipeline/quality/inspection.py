@@ -1,5 +1,6 @@
 """One inspection, read only as far as a page shows it: some of its rows, or its pad map."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 
 from mes_pipeline.model.columns import KINDS, PADS, Kind
 from mes_pipeline.model.problems import NotFound
+from mes_pipeline.quality.gaps import Gap, dropped
 from mes_pipeline.quality.history import Allowed, Board, visible, within
 from mes_pipeline.quality.trace import Row, failing_first
 from mes_pipeline.storage.cells import Columns, layout_columns, measured_column, some_rows
@@ -29,6 +31,7 @@ class Opened:
     kind: str | None
     matching: int
     rows: list[Row]
+    gaps: Sequence[Gap] = ()
 
 
 def open_inspection(
@@ -51,7 +54,7 @@ def open_inspection(
         packed = {key: found for key, each in KINDS.items() if (found := _packed(connection, each, header.id))}
         counts = {key: found["row_count"] for key, found in packed.items()}
         if (kind := kind if kind in packed else next(iter(packed), None)) is None:
-            return Opened(header, its_boards, counts, None, 0, [])
+            return Opened(header, its_boards, counts, None, 0, [], dropped(connection, headers.c.id == header.id))
         numbers = _matching(connection, KINDS[kind], packed[kind], position, name.strip())
         rows = some_rows(connection, KINDS[kind], packed[kind], numbers[offset : offset + limit])
     return Opened(header, its_boards, counts, kind, len(numbers), rows)

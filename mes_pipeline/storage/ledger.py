@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 from sqlalchemy.dialects.mysql import insert
 
-from mes_pipeline.model.files import UNPUBLISHED, WAITING, Status
+from mes_pipeline.model.files import ITEMS, UNPUBLISHED, WAITING, Status
 from mes_pipeline.storage.tables.base import NOW
-from mes_pipeline.storage.tables.files import ledger
+from mes_pipeline.storage.tables.files import attempts, ledger
 
 if TYPE_CHECKING:
     from mes_pipeline.storage.buckets import RawFile
@@ -105,6 +105,14 @@ def finished(connection: sa.Connection, day: date, sources: Collection[str]) -> 
         .where(ledger.c.raw_key.is_not(None))
     )
     return sorted(connection.execute(query), key=lambda file: (file.arrived_at, file.id))
+
+
+def mark_pruned(connection: sa.Connection, run_ids: Collection[str], days: Collection[date]) -> None:
+    """Dagster is about to forget these runs of these days, so nothing may link to them. Any run may take a workbook."""
+    for files in (ledger.c.day.in_(days), ledger.c.source == ITEMS):
+        for table, joined in ((attempts, attempts.c.file_id == ledger.c.id), (ledger, sa.true())):
+            theirs = table.update().where(files, joined, table.c.run_id.in_(run_ids))
+            connection.execute(theirs.values({table.c.run_id: "pruned:" + table.c.run_id}))
 
 
 def days_with_files(connection: sa.Connection, first: date, last: date, sources: Collection[str]) -> list[date]:

@@ -6,7 +6,6 @@ import sqlalchemy as sa
 
 from mes_pipeline.storage.tables.files import staged_files
 from mes_pipeline.storage.tables.inspections import VALUES, discarded, headers, staged_boards, staged_headers
-from mes_pipeline.storage.tables.upkeep import dropped
 
 _SWEEP_BATCH = 500
 
@@ -32,7 +31,7 @@ def sweep_some(connection: sa.Connection) -> int:
     """Returns how many inspections it swept: call it until that is 0."""
     ids = connection.scalars(sa.select(discarded.c.id).limit(_SWEEP_BATCH).with_for_update(skip_locked=True)).all()
     if ids:
-        for values in (*VALUES.values(), dropped):
+        for values in VALUES.values():
             connection.execute(values.delete().where(values.c.inspection_id.in_(ids)))
         connection.execute(discarded.delete().where(discarded.c.id.in_(ids)))
     return len(ids)

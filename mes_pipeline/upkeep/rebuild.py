@@ -5,32 +5,35 @@ It only adds, and every step may be repeated. Live runs may work beside it, sinc
 
 import time
 import uuid
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import partial
+from tempfile import TemporaryFile
 
 import sqlalchemy as sa
 
-from mes_pipeline.ingest import correct
+from mes_pipeline.ingest import correct, inbox
+from mes_pipeline.ingest.archive import fetch
 from mes_pipeline.ingest.run import THREADS, Run, running
 from mes_pipeline.ingest.stage import stage
 from mes_pipeline.ingest.status import Decision
 from mes_pipeline.ingest.swap import swap
-from mes_pipeline.model.files import DROPPED, ITEMS, WAITING, Status
+from mes_pipeline.model.files import ITEMS, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import MesError
 from mes_pipeline.quality import summaries
 from mes_pipeline.quality.history import chunks
 from mes_pipeline.storage import counters, leases, ledger
-from mes_pipeline.storage.buckets import RAW_FILES, RawFile, Unreadable
+from mes_pipeline.storage.buckets import RAW_FILES, Missing, RawFile, Unreadable
 from mes_pipeline.storage.migrate import is_current, prepare
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables import files as tables
 from mes_pipeline.storage.tables.base import NOW
-from mes_pipeline.upkeep.retention import drop_old_details
+from mes_pipeline.upkeep.retention import STALE_DIGEST, drop_old_details
 
 _UNFINISHED = tables.counters.c.name == "rebuild"
 _RUN = "rebuild:"
@@ -92,8 +95,9 @@ def _begin(connection: sa.Connection) -> None:
 
 
 def _register(run: Run, done: Rebuilt, progress: Callable[[str], None]) -> None:
-    store, decided = run.store, defaultdict(list)
+    store, decided = run.store, {}
     for file_id in store.buckets.folders(store.buckets.raw, correct.DECISIONS):
+        # A damaged one stops the rebuild here, or its file might be published though it was cancelled.
         decided[file_id] = list(correct.archived_decisions(store, file_id))
 
     def describe(key: str) -> RawFile | None:
@@ -103,6 +107,16 @@ def _register(run: Run, done: Rebuilt, progress: Callable[[str], None]) -> None:
             done.problems.append(str(error))
             return None
 
+    def enter(files: list[RawFile], ids: set[str]) -> None:
+        theirs = {file_id: decided.pop(file_id) for file_id in ids & decided.keys()}
+        counts = run.transact(partial(_enter, files, theirs))
+        done.registered += counts["files"]
+        done.decisions += counts["decisions"]
+        done.workbooks += counts["workbooks"]
+        for file in store.transact(partial(ledger.get_many, ids=theirs)):
+            if file.status == Status.CANCELLED:
+                correct.note_mentions(store, file)
+
     with ThreadPoolExecutor(THREADS) as pool:
         # Keys are listed by day and arrival, so the first copy of a file that was archived twice comes first.
         for keys in chunks(store.buckets.keys(store.buckets.raw, RAW_FILES), _BATCH):
@@ -110,14 +124,22 @@ def _register(run: Run, done: Rebuilt, progress: Callable[[str], None]) -> None:
             ids = {RawFile.id_in(key) for key in keys}
             known = {file.raw_key for file in store.transact(partial(ledger.get_many, ids=ids))}
             files = list(filter(None, pool.map(describe, (key for key in keys if key not in known))))
-            theirs = {file_id: decided[file_id] for file_id in ids & decided.keys()}
-            counts = run.transact(partial(_enter, files, theirs))
-            done.registered += counts["files"]
-            done.decisions += counts["decisions"]
-            done.workbooks += counts["workbooks"]
-            for file in store.transact(partial(ledger.get_many, ids=theirs)):
-                if file.status == Status.CANCELLED:
-                    correct.note_mentions(store, file)
+            enter(files, ids)
+    # A file can be cancelled or corrected before it is archived. It stays in landing, which live runs may need.
+    for file in _landed(run) if decided else ():
+        if file.id in decided:
+            store.transact(partial(ledger.announce, file=file))
+            enter([], {file.id})
+    for file_id in decided:
+        done.problems.append(f"{correct.DECISIONS}{file_id} is about a file that was not found. Try `--missing`.")
+
+
+def _landed(run: Run) -> Iterator[RawFile]:
+    for source in inbox.survey(run.store.buckets, run.plant)[0]:
+        for _, history in inbox.landed(run.store.buckets, run.plant, source):
+            for version in (version for version in history if version.is_file):
+                with suppress(Missing), TemporaryFile() as copy:
+                    yield fetch(run, version, copy)
 
 
 def _enter(files: Sequence[RawFile], decided: Mapping[str, list[Decision]], connection: sa.Connection) -> Counter[str]:
@@ -142,8 +164,7 @@ def _backdate(connection: sa.Connection, file: RawFile) -> None:
     change = tables.ledger.update().where(row.id == file.id, row.arrived_at > file.arrived_at)
     status = sa.case((row.status == Status.CANCELLED.value, row.status), else_=Status.RECEIVED.value)
     place = {"day": file.day, "arrived_at": file.arrived_at, "raw_key": file.raw_key}
-    stale = sa.func.concat(DROPPED, sa.func.substring(row.digest, 2))
-    connection.execute(change.values(**place, status=status, digest=stale, generation=row.generation + 1))
+    connection.execute(change.values(**place, status=status, digest=STALE_DIGEST, generation=row.generation + 1))
 
 
 def _read(run: Run, progress: Callable[[str], None]) -> None:

@@ -13,8 +13,8 @@ from mes_pipeline.storage import counters
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.files import ledger
 from mes_pipeline.storage.tables.inspections import VALUES, changes, headers
-from mes_pipeline.storage.tables.upkeep import dropped
 
+STALE_DIGEST = sa.func.concat(DROPPED, sa.func.substring(ledger.c.digest, 2))
 _BATCH = 200
 
 
@@ -61,11 +61,9 @@ def _drop(due: sa.ColumnElement[bool], candidates: Sequence[str], connection: sa
     file_ids = set(connection.scalars(sa.select(ledger.c.id).where(ledger.c.id.in_(candidates), due).with_for_update()))
     unsummarised = sa.select(headers.c.file_id).where(headers.c.id == changes.c.inspection_id)
     file_ids -= set(connection.scalars(unsummarised.where(headers.c.file_id.in_(file_ids))))
-    for kind, values in VALUES.items():
-        theirs = (values.c.inspection_id == headers.c.id, headers.c.file_id.in_(file_ids))
-        notes = sa.select(values.c.inspection_id, sa.literal(kind), values.c.row_count).where(*theirs)
-        connection.execute(dropped.insert().from_select(dropped.c.keys(), notes))
-        connection.execute(values.delete().where(*theirs))
-    marked = sa.func.concat(DROPPED, sa.func.substring(ledger.c.digest, 2))
-    connection.execute(ledger.update().where(ledger.c.id.in_(file_ids)).values(digest=marked))
+    for values in VALUES.values():
+        connection.execute(
+            values.delete().where(values.c.inspection_id == headers.c.id, headers.c.file_id.in_(file_ids))
+        )
+    connection.execute(ledger.update().where(ledger.c.id.in_(file_ids)).values(digest=STALE_DIGEST))
     return len(file_ids)

@@ -17,7 +17,6 @@ from mes_pipeline.storage.details import read_layout
 from mes_pipeline.storage.ledger import File
 from mes_pipeline.storage.tables.files import leases, ledger, staged_files
 from mes_pipeline.storage.tables.inspections import DUPLICATE, VALUES, boards, discarded, headers, staged_headers
-from mes_pipeline.storage.tables.upkeep import dropped
 
 Fault = tuple[str, str]
 """A mismatch's kind, and what is wrong."""
@@ -38,7 +37,6 @@ def faults(
     for board in connection.execute(query).mappings():
         its_boards[board["inspection_id"]].append({column.name: board[column.name] for column in BOARD_COLUMNS})
     values = _values(connection, theirs, layouts)
-    noted = set(connection.scalars(sa.select(headers.c.file_id).where(dropped.c.inspection_id == headers.c.id, theirs)))
     states = _due_states(connection, {header["identity"] for its in inspections.values() for header in its})
     for file in files:
         its = inspections[file.id]
@@ -48,10 +46,9 @@ def faults(
             yield file, ("rows_missing", f"is {file.status}, but has no inspection")
         elif not file.digest or file.status not in (*_WITH_ROWS, *WAITING):
             yield file, ("rows_unexpected", f"is {file.status}, but has inspections that the ledger does not know")
-        elif file.digest.startswith(DROPPED):
-            if file.id not in noted and file.status not in WAITING:
-                yield file, ("rows_missing", "has lost its details, and retention has no note of it")
-        elif file.digest != content_digest((each, its_boards[each["id"]], values[each["id"]]) for each in its):
+        elif not file.digest.startswith(DROPPED) and file.digest != content_digest(
+            (each, its_boards[each["id"]], values[each["id"]]) for each in its
+        ):
             yield file, ("rows_changed", "has rows that are not the ones that were published")
         if wrong := next((each for each in its if each["state"] != states[each["id"]]), None):
             due = states[wrong["id"]]

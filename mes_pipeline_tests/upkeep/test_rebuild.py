@@ -6,6 +6,7 @@ import pytest
 
 from mes_pipeline.cli import upkeep as commands
 from mes_pipeline.ingest import correct
+from mes_pipeline.ingest.accept import accept
 from mes_pipeline.items.run import import_waiting
 from mes_pipeline.model.problems import MesError
 from mes_pipeline.quality import summaries
@@ -13,7 +14,7 @@ from mes_pipeline.upkeep import rebuild as module
 from mes_pipeline.upkeep.rebuild import rebuild
 from mes_pipeline.upkeep.verify import verify
 from mes_pipeline_tests.factory import PLANT
-from mes_pipeline_tests.upkeep.history import ADA, FIRST, everything, forget, live_through
+from mes_pipeline_tests.upkeep.history import ADA, FIRST, SECOND, everything, forget, live_through
 
 
 def test_a_rebuild_into_a_new_database_equals_the_original(factory, monkeypatch, capsys):
@@ -60,6 +61,17 @@ def test_an_old_revision_that_is_resent_before_the_rebuild_takes_its_old_place(f
     assert rebuild(factory.store, factory.plant, missing=True).registered == 9
     assert everything(factory) == original
     assert verify(factory.store, factory.plant).mismatches == []
+
+
+def test_a_file_that_was_cancelled_before_it_was_archived_stays_cancelled_and_in_landing(factory):
+    factory.publish(FIRST)
+    receipt = accept(factory.store, factory.plant, ADA, "line1-spi", SECOND.path, SECOND.data)
+    correct.cancel(factory.store, ADA, receipt.id)
+    forget(factory)
+    assert rebuild(factory.store, factory.plant).problems == []
+    assert factory.store.buckets.landing_entries() == ["line1-spi/"]
+    factory.publish()
+    assert factory.column("SELECT status FROM files ORDER BY arrived_at") == ["completed", "cancelled"]
 
 
 def test_a_workbook_is_applied_only_when_someone_retries_it(factory):

@@ -1,16 +1,8 @@
-"""What retention has dropped, and what the checks last found."""
+"""What the checks last found."""
 
 import sqlalchemy as sa
 
 from mes_pipeline.storage.tables.base import UtcTime, table
-
-dropped = table(
-    "dropped_details",
-    "The rows of <kind>_values that retention has dropped.",
-    sa.Column("inspection_id", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("kind", sa.String(16), primary_key=True),
-    sa.Column("row_count", sa.Integer, nullable=False),
-)
 
 verified = table(
     "verified_parts",

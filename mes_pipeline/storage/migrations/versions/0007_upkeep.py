@@ -1,4 +1,4 @@
-"""Create the notes of retention and of the checks."""
+"""Create the record of what was verified."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,16 +9,6 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
-    op.create_table(
-        "dropped_details",
-        sa.Column("inspection_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("kind", sa.String(length=16), nullable=False),
-        sa.Column("row_count", sa.Integer(), nullable=False),
-        sa.PrimaryKeyConstraint("inspection_id", "kind"),
-        comment="The rows of <kind>_values that retention has dropped.",
-        mysql_charset="utf8mb4",
-        mysql_collate="utf8mb4_0900_bin",
-    )
     op.create_table(
         "verified_parts",
         sa.Column("part", sa.String(length=10), nullable=False),
