@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -44,7 +45,7 @@ class Seen:
     def outcome(self) -> str:
         return self.header.verdict or self.header.result
 
-    @property
+    @cached_property
     def barcodes(self) -> set[str]:
         return {board.barcode for board in self.boards if board.barcode}
 
@@ -53,7 +54,7 @@ class Seen:
         """Some machines give one board's barcode as the panel's. That names no panel."""
         return None if self.header.panel_barcode in self.barcodes else self.header.panel_barcode
 
-    @property
+    @cached_property
     def has_unread(self) -> bool:
         return not self.boards or any(board.barcode is None for board in self.boards)
 
