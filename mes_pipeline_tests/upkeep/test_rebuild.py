@@ -7,6 +7,7 @@ import pytest
 from mes_pipeline.cli import upkeep as commands
 from mes_pipeline.ingest import correct
 from mes_pipeline.ingest.accept import accept
+from mes_pipeline.ingest.archive import archive
 from mes_pipeline.items.run import import_waiting
 from mes_pipeline.model.problems import MesError
 from mes_pipeline.quality import summaries
@@ -14,7 +15,7 @@ from mes_pipeline.upkeep import rebuild as module
 from mes_pipeline.upkeep.rebuild import rebuild
 from mes_pipeline.upkeep.verify import verify
 from mes_pipeline_tests.factory import PLANT
-from mes_pipeline_tests.upkeep.history import ADA, FIRST, SECOND, everything, forget, live_through
+from mes_pipeline_tests.upkeep.history import ADA, AT, FIRST, SECOND, everything, forget, live_through
 
 
 def test_a_rebuild_into_a_new_database_equals_the_original(factory, monkeypatch, capsys):
@@ -61,6 +62,15 @@ def test_an_old_revision_that_is_resent_before_the_rebuild_takes_its_old_place(f
     assert rebuild(factory.store, factory.plant, missing=True).registered == 9
     assert everything(factory) == original
     assert verify(factory.store, factory.plant).mismatches == []
+
+
+def test_a_file_that_a_restored_backup_shows_as_held_by_a_run_is_read(factory):
+    factory.land(FIRST)
+    with factory.running() as run:
+        archive(run, AT.date())
+    factory.rows("UPDATE file_ledger SET status = 'processing', run_id = 'long gone'")
+    factory.rows("INSERT INTO run_heartbeats VALUES ('long gone', '2025-03-03')")
+    assert rebuild(factory.store, factory.plant, missing=True).files == {"completed": 1}
 
 
 def test_a_file_that_was_cancelled_before_it_was_archived_stays_cancelled_and_in_landing(factory):
