@@ -36,8 +36,9 @@ run_retries:
 
 run_monitoring:
   enabled: true
-  poll_interval_seconds: 10
-  start_timeout_seconds: 60
+  poll_interval_seconds: 5
+  # A run whose launch was cut off holds a slot for this long.
+  start_timeout_seconds: 30
   cancel_timeout_seconds: 60
 
 sensors:

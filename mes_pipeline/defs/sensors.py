@@ -27,6 +27,8 @@ _START_SECONDS = 30
 """A run that takes longer to start is not waited for. Two runs of one day do no harm."""
 _MAX_BACK_OFF_SECONDS = 30
 _ACTIVE = timedelta(minutes=2)
+_TAGS = NEW_FILES_ONLY | {"dagster/max_retries": "0"}
+"""The next tick finds what a dead run left. Dagster's own retries would only take slots from that run."""
 
 _State = dg.DagsterRunStatus
 
@@ -72,11 +74,11 @@ def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.
         ]
         for day in sorted(free, reverse=True)[: max(1, _RUNS_PER_TICK - len(busy))]:
             assets = _assets(context, plant, waiting.sources_by_day[day] | active)
-            requests.append(dg.RunRequest(partition_key=str(day), asset_selection=assets, tags=NEW_FILES_ONLY))
+            requests.append(dg.RunRequest(partition_key=str(day), asset_selection=assets, tags=_TAGS))
     elif summaries.are_left_behind(store):
         today = days(plant).get_last_partition_key()
         if today not in _busy_days(context.instance):
-            requests.append(dg.RunRequest(partition_key=today, asset_selection=[SUMMARIES], tags=NEW_FILES_ONLY))
+            requests.append(dg.RunRequest(partition_key=today, asset_selection=[SUMMARIES], tags=_TAGS))
     note = "Runs are at work on what waits." if waiting.sources_by_day else "No file is waiting."
     if waiting.strays:
         strays = f"Left in the landing bucket, as plant.toml has no such source: {', '.join(waiting.strays[:20])}"

@@ -82,7 +82,7 @@ def test_the_sensor_asks_for_one_run_a_day_and_only_for_stations_with_files(fact
     factory.land(spi_file(AT, ["B3"]), source="nobody")
     today, earlier = tick(factory, instance).run_requests
     assert today.partition_key == str(datetime.now(factory.plant.timezone).date())
-    assert earlier.partition_key == "2026-12-01"
+    assert (earlier.partition_key, earlier.tags["dagster/max_retries"]) == ("2026-12-01", "0")
     assert set(SPI) <= set(earlier.asset_selection)
     assert staged_key("ict") not in earlier.asset_selection
     factory.publish()

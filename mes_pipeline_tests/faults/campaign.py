@@ -116,14 +116,17 @@ def strike(it, seed, faults, say):
         kinds[kind]()
         it.time_recovery(kind)
         say(f"{kind}: flowing after {it.recoveries[kind][-1][0]} s, caught up after {it.recoveries[kind][-1][1]} s")
-    deck = shuffled([*kinds, *["worker"] * 4, "mysql", "lost commit", "lost commit", "overwrite"])
-    at_random = shuffled([*CHILDREN, "worker", "api", "minio"])
+    light = ["lost commit", "overwrite", "api", "lost commit", "backfill race"]
+    heavy = [kind for kind in kinds if kind not in ("worker", *light)]
+    rounds = zip(cycle(["worker"]), shuffled(light), shuffled(heavy))
+    at_random = shuffled(["daemon", "code server", "api", *["worker", "mysql", "minio", "postgres"] * 2])
     while strikes.kinds.total() < faults - 1:
-        kinds[kind := next(deck)]()
-        for _ in range(chance.randrange(4)):
+        for kind in (aimed := next(rounds)):
+            kinds[kind]()
+        for _ in range(chance.randint(2, 6)):
             time.sleep(chance.uniform(0, 1.5))
             strikes.kill(next(at_random))
-        say(f"{strikes.kinds.total()} faults, {len(strikes.feed.sent)} files; last aimed: {kind}")
+        say(f"{strikes.kinds.total()} faults, {len(strikes.feed.sent)} deliveries; aimed: {', '.join(aimed)}")
     kill_the_last_run(it)
 
 

@@ -1,6 +1,5 @@
 """The faults. Only processes that were started for the campaign's own home are killed."""
 
-import os
 import subprocess
 import time
 from collections import Counter
@@ -25,7 +24,7 @@ STALL_SECONDS = 150
 def small_disk(folder):
     """Yields whether the folder is now a filesystem of its own, which takes root."""
     folder.mkdir(parents=True)
-    command = ["mount", "-t", "tmpfs", "-o", "size=2g,mode=700", "mes-faults", folder]
+    command = ["mount", "-t", "tmpfs", "-o", "size=1g,mode=700", "mes-faults", folder]
     mounted = subprocess.run(command, capture_output=True, check=False).returncode == 0
     try:
         yield mounted
@@ -49,8 +48,13 @@ class Strikes:
         self.last = time.monotonic()
 
     @contextmanager
-    def at(self, step, order="", provoke=lambda: None):
+    def at(self, step, order="", provoke=None):
         """Holds the next process that gets to this step. Yields its pid, and the path of its file if it has one."""
+        provoke = provoke or {
+            "sweeping": lambda: self.backfill(DAYS[:1]),
+            "importing": lambda: self.feed.send("workbook"),
+            "exporting": self.feed.export,
+        }.get(step, lambda: None)
         wires = self.stack.folder / "wires"
         (wires / "draft").write_text(order)
         (wires / "draft").rename(wires / step)
@@ -69,12 +73,7 @@ class Strikes:
             tripped.unlink()
 
     def kill_at(self, kind, step):
-        provoke = {
-            "sweeping": lambda: self.backfill(DAYS[:1]),
-            "importing": lambda: self.feed.send("workbook"),
-            "exporting": self.feed.export,
-        }
-        with self.at(step, provoke=provoke.get(step, lambda: None)) as (pid, _):
+        with self.at(step) as (pid, _):
             self.kill(kind, step, pid)
 
     def kill(self, kind, step="any moment", worker=None):
@@ -135,16 +134,15 @@ class Strikes:
         with (home / "ballast").open("wb", buffering=0) as ballast:
 
             def fill():
-                disk = os.statvfs(home)
                 with suppress(OSError):
-                    os.posix_fallocate(
-                        ballast.fileno(), os.fstat(ballast.fileno()).st_size, disk.f_bavail * disk.f_frsize
-                    )
+                    while ballast.write(bytes(1 << 20)):
+                        pass
 
             with self.at(step):
                 fill()
-            for _ in range(int(seconds * 10)):
-                time.sleep(0.1)
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:  # The servers free some as they go.
+                time.sleep(0.05)
                 fill()
         (home / "ballast").unlink()
         self._count("full disk", step)
