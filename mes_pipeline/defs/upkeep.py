@@ -13,8 +13,11 @@ _LOGGED = 100
 
 @dg.op
 def reconcile(context: dg.OpExecutionContext, pipeline: Pipeline) -> dg.Output[None]:
+    from mes_pipeline.ingest.correct import settle_uncommitted
     from mes_pipeline.upkeep.verify import verify_in_turn
 
+    if settled := settle_uncommitted(pipeline.store):
+        context.log.warning(f"Decisions whose commit was lost, now applied or voided: {settled}")
     found = verify_in_turn(pipeline.store, pipeline.plant, pipeline.store.settings.verify_minutes * 60)
     for each in found.mismatches[:_LOGGED]:
         context.log.error(f"{each.kind}: {each.message}")

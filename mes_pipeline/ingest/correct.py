@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -153,7 +154,8 @@ def archived_decisions(store: Store, file_id: str) -> Iterator[Decision]:
     for key in store.buckets.keys(store.buckets.raw, f"{DECISIONS}{file_id}/"):
         try:
             record = json.loads(store.buckets.get(store.buckets.raw, key))
-            yield Decision(**record | {"at": datetime.fromisoformat(record["at"])})
+            if not record.pop("void", False):
+                yield Decision(**record | {"at": datetime.fromisoformat(record["at"])})
         except (KeyError, TypeError, ValueError):
             raise Unreadable(f"{key} is not a decision as the pipeline archives them") from None
 
@@ -167,6 +169,33 @@ def replay(connection: sa.Connection, decision: Decision) -> bool:
         return False
     _apply(connection, file, decision)
     return True
+
+
+def settle_uncommitted(store: Store) -> int:
+    """Make the database and a rebuild agree on decisions that were archived and whose commit was lost.
+
+    Each takes effect now, or is marked void if its file has been published since. Returns how many there were.
+    """
+
+    def settle(file_id: str, connection: sa.Connection) -> int:
+        if (file := get(connection, file_id, lock=True)) is None:
+            return 0
+        last = _last_number(connection, file_id)
+        lost = [decision for decision in archived_decisions(store, file_id) if decision.number > last]
+        for decision in lost:
+            if file.digest or not replay(connection, decision):
+                _archive(store, decision, void=True)
+        return len(lost)
+
+    rows = store.transact(lambda connection: connection.execute(sa.select(*decisions.c["file_id", "number"])).all())
+    committed = {f"{DECISIONS}{row.file_id}/{row.number:06}.json" for row in rows}
+    count = 0
+    for file_id in {
+        key.split("/")[2] for key in store.buckets.keys(store.buckets.raw, DECISIONS) if key not in committed
+    }:
+        with suppress(Unreadable):  # The check names it.
+            count += store.transact(partial(settle, file_id))
+    return count
 
 
 def _check_reason(reason: str | None) -> None:
@@ -215,8 +244,12 @@ def _decide(
         file.id, _last_number(connection, file.id) + 1, kind, datetime.now(UTC), caller.name, reason, cells
     )
     _apply(connection, file, decision)
-    record = json.dumps(asdict(decision), default=datetime.isoformat, ensure_ascii=False, indent=1)
-    store.buckets.put(store.buckets.raw, f"{DECISIONS}{file.id}/{decision.number:06}.json", record.encode())
+    _archive(store, decision)
+
+
+def _archive(store: Store, decision: Decision, **more: bool) -> None:
+    record = json.dumps(asdict(decision) | more, default=datetime.isoformat, ensure_ascii=False, indent=1)
+    store.buckets.put(store.buckets.raw, f"{DECISIONS}{decision.file_id}/{decision.number:06}.json", record.encode())
 
 
 def _apply(connection: sa.Connection, file: File, decision: Decision) -> None:

@@ -11,6 +11,7 @@ from mes_pipeline.ingest.archive import archive
 from mes_pipeline.items.run import import_waiting
 from mes_pipeline.model.problems import MesError
 from mes_pipeline.quality import summaries
+from mes_pipeline.simulator.spi import spoil
 from mes_pipeline.upkeep import rebuild as module
 from mes_pipeline.upkeep.rebuild import rebuild
 from mes_pipeline.upkeep.verify import verify
@@ -84,10 +85,29 @@ def test_a_file_that_was_cancelled_before_it_was_archived_stays_cancelled_and_in
     assert factory.column("SELECT status FROM files ORDER BY arrived_at") == ["completed", "cancelled"]
 
 
+def test_a_cancel_whose_commit_was_lost_is_applied_late_or_voided_so_that_a_rebuild_agrees(factory):
+    for file in (FIRST, spoil(SECOND)):
+        correct.cancel(
+            factory.store, ADA, accept(factory.store, factory.plant, ADA, "line1-spi", file.path, file.data).id
+        )
+    factory.rows("DELETE FROM file_decisions")
+    factory.rows("UPDATE file_ledger SET status = 'received'")
+    factory.publish()
+    assert [each.kind for each in verify(factory.store, factory.plant).mismatches] == ["decision_unapplied"] * 2
+    assert [correct.settle_uncommitted(factory.store) for _ in range(2)] == [2, 0]
+    assert verify(factory.store, factory.plant).mismatches == []
+    statuses = "SELECT status FROM files ORDER BY arrived_at"
+    assert factory.column(statuses) == ["completed", "cancelled"]
+    forget(factory)
+    rebuild(factory.store, factory.plant)
+    assert factory.column(statuses) == ["completed", "cancelled"]
+
+
 def test_a_workbook_is_applied_only_when_someone_retries_it(factory):
     factory.store.buckets.deliver("items", "code/items.csv", b"not an item list")
     with factory.running() as run:
         import_waiting(run)
+    assert verify(factory.store, factory.plant).mismatches == []
     forget(factory)
     done = rebuild(factory.store, factory.plant)
     assert (done.workbooks, done.files) == (1, {"cancelled": 1})
