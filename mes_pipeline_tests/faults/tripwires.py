@@ -70,7 +70,7 @@ def _wire_a_run():
     from mes_pipeline.storage import leases, ledger, outcomes
     from mes_pipeline.storage.buckets import Buckets
 
-    _after(archive, "_fetch", lambda file, *_: file.source.startswith("line1") and _trip("fetched", file.path))
+    _after(archive, "fetch", lambda file, *_: file.source.startswith("line1") and _trip("fetched", file.path))
     _after(Buckets, "archive", "archived")
     _after(ledger, "register", "registered")
     _after(Buckets, "remove", "removed")
