@@ -209,7 +209,8 @@ def _boards(
     known = Histories(connection, codes, allowed)
     for each, read in vague:
         panel = each.barcode or each.panel_barcode
-        kin = known.members(panel) if panel else set()
+        whole = panel and (not each.barcode or known.is_of_panel(by_id[each.inspection_id], panel))
+        kin = known.on_panel(panel) if panel and whole else set()
         for code in sorted(kin.union(*(() if each.barcode else map(known.siblings, read))) - read):
             found.setdefault(code, replace(each, barcode=code, via="panel", panel_barcode=panel, position=None))
     return sorted(found.values(), key=lambda each: each.matched_at)

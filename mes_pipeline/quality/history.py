@@ -67,6 +67,10 @@ class Sighting:
     """The board's own where it was told apart, otherwise that of all that was inspected."""
 
 
+def _numbered(seen: Seen) -> bool:
+    return any(board.position is not None for board in seen.boards)
+
+
 def worst(results: Iterable[str | None]) -> str | None:
     return max(results, key=_SEVERITY.__getitem__, default=None)
 
@@ -142,20 +146,40 @@ class Histories:
         fetch(kin for code in {*barcodes, *members} for kin in self.panels(code) | self.parents(code))
         fetch(sibling for code in {*barcodes, *members} for sibling in self.siblings(code))
 
+    def _lent(self, barcode: str) -> bool:
+        """Whether this is one board's barcode that also names its panel, as on a panel with no label of its own."""
+        calling_it_a_panel = {seen.header.source for seen in self._as_panel[barcode]}
+        return bool(calling_it_a_panel) and any(
+            len(seen.barcodes) > 1 or (seen.header.source in calling_it_a_panel and _numbered(seen))
+            for seen in self._as_board[barcode]
+        )
+
+    def _as_whole_panel(self, barcode: str) -> list[Seen]:
+        return [] if self._lent(barcode) else self._as_panel[barcode]
+
+    def is_of_panel(self, seen: Seen, panel: str) -> bool:
+        """A machine that reads only the panel's barcode may report it as a board's."""
+        return not self._lent(panel) or (seen.header.panel_barcode == panel and not _numbered(seen))
+
+    def on_panel(self, panel: str) -> set[str]:
+        read = {code for seen in self._as_panel[panel] for code in seen.barcodes}
+        return read | {panel} if self._lent(panel) else read
+
     def panels(self, barcode: str) -> set[str]:
-        return {seen.panel for seen in self._as_board[barcode] if seen.panel}
+        named = {seen.panel for seen in self._as_board[barcode] if seen.panel}
+        return named | {barcode} if self._lent(barcode) else named
 
     def parents(self, barcode: str) -> set[str]:
         return {seen.header.parent_barcode for seen in self._as_board[barcode]} - {None, barcode}
 
     def members(self, barcode: str) -> set[str]:
         """The boards of this panel or parent unit."""
-        holding = (*self._as_panel[barcode], *self._as_parent[barcode])
+        holding = (*self._as_whole_panel(barcode), *self._as_parent[barcode])
         return {code for seen in holding for code in seen.barcodes} - {barcode}
 
     def siblings(self, barcode: str) -> set[str]:
-        together = [*self._as_board[barcode], *(s for panel in self.panels(barcode) for s in self._as_panel[panel])]
-        return {code for seen in together for code in seen.barcodes} - {barcode}
+        together = {code for seen in self._as_board[barcode] for code in seen.barcodes}
+        return together.union(*map(self.on_panel, self.panels(barcode))) - {barcode}
 
     def names(self, barcode: str) -> set[str]:
         """The barcodes that a file about this one may carry."""
@@ -165,7 +189,7 @@ class Histories:
     def of(self, barcode: str) -> list[Sighting]:
         """In the order of attempts."""
         found = {sighting.seen.header.id: sighting for sighting in self._of_board(barcode)}
-        for seen in self._as_panel[barcode]:
+        for seen in self._as_whole_panel(barcode):
             found.setdefault(seen.header.id, Sighting(seen, "member" if seen.barcodes else "board", seen.outcome))
         held = [
             each.seen for member in self.members(barcode) for each in self._of_board(member) if each.via != "parent"
@@ -178,8 +202,7 @@ class Histories:
         for seen in self._as_board[barcode]:
             yield Sighting(seen, "board", worst(board.result for board in seen.boards if board.barcode == barcode))
         panels = self.panels(barcode)
-        # A machine that reads only the panel's barcode may report it as a board's.
-        whole = [seen for panel in panels for seen in self._as_board[panel]]
+        whole = [seen for panel in panels for seen in self._as_board[panel] if self.is_of_panel(seen, panel)]
         # Where every board was read and none is this one, only siblings were inspected.
         whole += [seen for panel in panels for seen in self._as_panel[panel] if seen.has_unread]
         siblings = self.siblings(barcode)

@@ -124,7 +124,13 @@ def _same(one: str | None, other: str | None) -> bool:
 
 
 def failing_first(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: min(_RANK.get(row["result"], 2), _RANK.get(row.get("verdict") or "", 2)))
+    """A false call comes after the defects, which many of them would otherwise push out of sight."""
+
+    def rank(row: Row) -> tuple[int, bool]:
+        verdict = row.get("verdict") or ""
+        return min(_RANK.get(row["result"], 2), _RANK.get(verdict, 2)), verdict == "pass"
+
+    return sorted(rows, key=rank)
 
 
 def trace(store: Store, plant: Plant, barcode: str, allowed: Allowed = None, *, every_pad: bool = True) -> Trace:
@@ -208,7 +214,7 @@ def _described(
         for name, by_id in details.items():
             rows = values[name] = by_id.get(row.id, [])
             owners = {position: barcode_at(boards, position) for position in {each["position"] for each in rows}}
-            whole = sighting.seen.panel == barcode
+            whole = sighting.seen.panel == barcode and sighting.via != "panel"
             placed = any(board.barcode == barcode and board.position is not None for board in boards)
             elsewhere = {board.position for board in boards if placed} - {None}
             is_own = {

@@ -71,6 +71,30 @@ def test_a_board_is_followed_through_its_panel_and_its_unit_and_they_through_it(
     assert (unit.members, [each.station for each in unit.inspections]) == (["A"], ["spi", "ict", "fct", "fct"])
 
 
+def test_a_board_whose_barcode_also_names_the_panel_shares_only_what_was_done_to_the_whole_panel(factory):
+    factory.publish(
+        panel_paste(at(0), "A"),
+        ict_file(at(9), {"A": BAD, "B": GOOD}, panel="A"),
+        fct_file(at(20), "A", GOOD),
+    )
+    a, b = trace(factory, "A"), trace(factory, "B")
+    assert timeline(a) == [("spi", 1, "board", "pass"), ("ict", 1, "board", "fail"), ("fct", 1, "board", "pass")]
+    assert timeline(b) == [("spi", 1, "panel", "pass"), ("ict", 1, "board", "pass")]
+    assert (a.siblings, a.members, b.siblings, b.panels) == (["B"], [], ["A"], ["A"])
+
+    def contained(**asked):
+        found = contain(factory.store, factory.plant, ContainmentFilter(**asked)).boards
+        return [(each.barcode, each.via, sorted(each.last)) for each in found]
+
+    assert contained(result="fail") == [("A", "board", ["fct", "ict", "spi top"])]
+    assert contained(source="line2-spi")[1:] == [("B", "panel", ["ict", "spi top"])]
+
+
+def test_false_calls_come_after_the_defects():
+    calls = [{"result": "fail", "verdict": verdict} for verdict in ("pass", None, "fail")]
+    assert [call["verdict"] for call in tracing.failing_first(calls)] == [None, "fail", "pass"]
+
+
 def test_a_board_that_one_machine_could_not_read_is_found_there_by_its_sibling(factory):
     factory.publish(spi_file(at(0), ["A", None], {"U7": [100, 45]}), aoi_file(at(5), ["A", "B"]))
     found = trace(factory, "B")
