@@ -5,12 +5,13 @@ from cyclopts import App
 from benchmarks.answers import answers
 from benchmarks.items import items
 from benchmarks.latency import latency
+from benchmarks.limits import limits
 from benchmarks.pipeline import day, growth, odd, small
 from benchmarks.readers import readers
 from benchmarks.upload import upload
 from benchmarks.uploader import uploader
 
-MEASURES = (day, small, odd, growth, latency, readers, upload, uploader, items, answers)
+MEASURES = (day, small, odd, growth, latency, readers, limits, upload, uploader, items, answers)
 
 
 def _show(lines):

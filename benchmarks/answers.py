@@ -2,22 +2,16 @@
 
 import math
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import partial
-from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
-from mes_pipeline.model.plant import load_plant
+from benchmarks.rig import bare_plant
 from mes_pipeline.quality import summaries
 from mes_pipeline.simulator.days import spi_day
-from mes_pipeline.stack.servers import data_servers
-from mes_pipeline.storage.migrate import prepare
-from mes_pipeline.storage.store import open_store
-from mes_pipeline_tests.factory import PLANT, Factory
+from mes_pipeline_tests.factory import Factory
 from mes_pipeline_tests.web.client import Api
 
 PADS = 1376
@@ -83,11 +77,7 @@ def _measure(factory: Factory, api: Api, barcode: str) -> tuple[float, list[str]
 
 def answers(million_pads: float = 30, files_a_day: int = 2000) -> Iterator[str]:
     """Trace, ranking and yield, at a tenth of this many pads and at all of them."""
-    with tempfile.TemporaryDirectory(prefix="mes-bench-") as folder, data_servers(Path(folder)) as servers:
-        Path(folder, "plant.toml").write_text(PLANT)
-        with patch.dict("os.environ", servers.env | {"MES_HOME": folder, "MES_PLANT": f"{folder}/plant.toml"}):
-            factory = Factory(open_store(), load_plant())
-        prepare(factory.store.settings)
+    with bare_plant(["spi-block-zh"]) as factory:
         api, day, stored, traces = Api(factory), FIRST_DAY, 0, []
         barcode = next(spi_day(day, 2)).barcodes[0]
         for files in (max(4, round(million_pads * share * 1e6 / PADS)) for share in (0.1, 1)):
@@ -103,4 +93,3 @@ def answers(million_pads: float = 30, files_a_day: int = 2000) -> Iterator[str]:
             yield f"{stored * PADS / 1e6:.1f} million pads; summaries {milliseconds / max(changes, 1):.2f} ms a file"
             yield from (f"  {line}" for line in lines)
         yield f"a trace takes {traces[1] / traces[0]:.2f} times as long"
-        factory.store.engine.dispose()

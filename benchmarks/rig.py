@@ -11,11 +11,17 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import islice
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
 from mes_pipeline.ingest.backfills import ask, selector_of, start_run
+from mes_pipeline.model.plant import load_plant
 from mes_pipeline.simulator.written import SimulatedFile
+from mes_pipeline.stack.servers import data_servers
+from mes_pipeline.storage.migrate import prepare
+from mes_pipeline.storage.store import open_store
+from mes_pipeline_tests.factory import Factory
 from mes_pipeline_tests.live import LiveStack, started
 
 SOURCES = {
@@ -109,3 +115,16 @@ def rig(*, sensor: bool = False) -> Iterator[Rig]:
             if not sensor:
                 running.stop_sensor()
             yield running
+
+
+@contextmanager
+def bare_plant(formats: Iterable[str]) -> Iterator[Factory]:
+    """MySQL and MinIO with no Dagster, and a source named after each format."""
+    with tempfile.TemporaryDirectory(prefix="mes-bench-") as folder, data_servers(Path(folder)) as servers:
+        sources = (f'{name} = {{ line = "Line1", station = "{name}", format = "{name}" }}\n' for name in formats)
+        Path(folder, "plant.toml").write_text('timezone = "Asia/Taipei"\n[sources]\n' + "".join(sources))
+        with patch.dict("os.environ", servers.env | {"MES_HOME": folder, "MES_PLANT": f"{folder}/plant.toml"}):
+            factory = Factory(open_store(), load_plant())
+            prepare(factory.store.settings)
+            yield factory
+            factory.store.engine.dispose()
