@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mes_pipeline.formats.reading import Reading
-from mes_pipeline.model.bounds import MAX_COLUMNS
+from mes_pipeline.model.bounds import MAX_COLUMNS, MAX_LINES
 from mes_pipeline.model.problems import Code
 
 _HEAD_BYTES = 8192
@@ -88,6 +88,8 @@ def open_sheet(reading: Reading, encoding: str, separator: str = ",") -> Sheet:
     body = _utf8(reading, encoding)
     if b"\n" not in body:
         body = body.replace(b"\r", b"\n")
+    if len(body) > MAX_LINES and body.count(b"\n") > MAX_LINES:
+        reading.stop(Code.FILE_TOO_LARGE, f"the file has more than {MAX_LINES:,} lines")
     sheet = Sheet(reading, body, _separator(body[:_HEAD_BYTES], separator))
     if (at := body.find(b"\0")) >= 0:
         if body.count(b"\0", 0, 40) >= 10 and b"\0\0\0\0" not in body[:40]:

@@ -13,6 +13,8 @@ MAX_PATH_BYTES = 1024
 TIME_RANGE = (datetime(1970, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
 MAX_PACKED_BYTES = 60_000_000
 """One inspection's values of one kind, at their widest, as they are sent to MySQL."""
+MAX_LINES = 2_000_000
+"""Of a delimited file, empty ones included. A sheet saved down to its last row has half as many."""
 MAX_COLUMNS = 2_000
 MAX_HEADER_ROWS = 500
 """Rows above the table of a declared format."""

@@ -3,10 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from itertools import repeat
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from mes_pipeline.model.columns import Kind
@@ -15,6 +15,8 @@ from mes_pipeline.storage import counters
 from mes_pipeline.storage.database import insert_rows
 from mes_pipeline.storage.packing import unpack
 from mes_pipeline.storage.tables.inspections import LAYOUT_ROWS, VALUES, layouts
+
+_ROWS_PER_INSERT = 2000
 
 
 def layout_ids(connection: sa.Connection, wanted: Collection[Layout]) -> dict[str, int]:
@@ -26,13 +28,37 @@ def layout_ids(connection: sa.Connection, wanted: Collection[Layout]) -> dict[st
     counters.lock(connection, "layouts")
     ids = dict(connection.execute(known).all())  # Another run may have been first.
     new = [layout for layout in wanted if layout.digest not in ids]
-    for layout, id_ in zip(new, counters.take_ids(connection, "layouts", len(new)), strict=True):
-        ids[layout.digest] = id_
-        connection.execute(layouts.insert(), {"id": id_, "digest": layout.digest, "kind": layout.kind.name})
-        cells = {"n": range(layout.rows)} | layout.table.to_pydict()
-        rows = list(zip(repeat(id_), *cells.values()))
-        insert_rows(connection, LAYOUT_ROWS[layout.kind.name], ["layout_id", *cells], rows)
+    ids |= dict(zip((layout.digest for layout in new), counters.take_ids(connection, "layouts", len(new)), strict=True))
+    entries = [(ids[layout.digest], layout.digest, layout.kind.name) for layout in new]
+    insert_rows(connection, layouts, ["id", "digest", "kind"], entries)
+    for kind in {layout.kind for layout in new}:
+        tables = (_numbered(layout, ids[layout.digest]) for layout in new if layout.kind == kind)
+        _insert_table(connection, LAYOUT_ROWS[kind.name], pa.concat_tables(tables, promote_options="default"))
     return ids
+
+
+def _numbered(layout: Layout, id_: int) -> pa.Table:
+    keys = {"layout_id": pa.repeat(id_, layout.rows), "n": pa.arange(0, layout.rows)}
+    return pa.table(keys | dict(zip(layout.table.schema.names, layout.table.columns, strict=True)))
+
+
+def _insert_table(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
+    """The statement is built column by column: the driver, cell by cell, takes ten times as long."""
+    driver: Any = connection.connection.driver_connection
+
+    def literals(cells: pa.Array) -> pa.Array:
+        if cells.type != pa.string():
+            return cells.cast(pa.string())
+        coded = cells.dictionary_encode()
+        return pa.array([driver.escape(text) for text in coded.dictionary.to_pylist()], pa.string()).take(coded.indices)
+
+    names = ", ".join(f"`{name}`" for name in rows.schema.names)
+    for batch in rows.combine_chunks().to_batches(_ROWS_PER_INSERT):
+        joined = pc.binary_join_element_wise(
+            *map(literals, batch.columns), ",", null_handling="replace", null_replacement="NULL"
+        )
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({'),('.join(joined.to_pylist())})"
+        connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
 
 def insert_values(connection: sa.Connection, packed: Iterable[tuple[Kind, dict[str, Any]]]) -> None:

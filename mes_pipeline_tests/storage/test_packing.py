@@ -10,8 +10,9 @@ from mes_pipeline.storage.details import insert_values, layout_ids, read_details
 from mes_pipeline.storage.packing import pack
 
 NUMBERS = st.none() | st.floats(allow_nan=False, allow_infinity=False)
-TEXTS = st.none() | st.text(max_size=20) | st.sampled_from(["null", "", " a ", "\\", '"', "%s", "测试", "😀"])
-ROWS = st.lists(st.tuples(st.text(min_size=1, max_size=8), NUMBERS, NUMBERS, TEXTS), min_size=1, max_size=12)
+AWKWARD = st.sampled_from(["null", "NULL", "", " a ", "\\", '"', "'),(", "%s", "测试", "😀"])
+TEXTS = st.none() | st.text(max_size=20) | AWKWARD
+ROWS = st.lists(st.tuples(st.text(min_size=1, max_size=8) | AWKWARD, NUMBERS, NUMBERS, TEXTS), min_size=1, max_size=12)
 SCHEMA = pa.schema({"name": pa.string(), "value": pa.float64(), "low": pa.float64(), "text": pa.string()})
 HEADER = (
     "INSERT INTO inspection_headers (id, file_id, ordinal, identity, twin, source, line, station, inspected_at, result,"
