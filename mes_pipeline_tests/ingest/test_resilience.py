@@ -62,15 +62,15 @@ def test_a_file_overwritten_while_it_is_archived_survives(factory, monkeypatch, 
     buckets = factory.store.buckets
     buckets._client.set_bucket_versioning(buckets.landing, VersioningConfig(versioning))
     factory.land(first)
-    fetch = archiving._fetch
+    fetch = archiving.fetch
 
     def fetch_then_overwrite(*arguments):
-        monkeypatch.setattr(archiving, "_fetch", fetch)
+        monkeypatch.setattr(archiving, "fetch", fetch)
         file = fetch(*arguments)
         factory.land(second)
         return file
 
-    monkeypatch.setattr(archiving, "_fetch", fetch_then_overwrite)
+    monkeypatch.setattr(archiving, "fetch", fetch_then_overwrite)
     assert factory.publish().files == {"completed": 2}
     assert factory.column("SELECT volume_pct FROM pads") == [80]
 
