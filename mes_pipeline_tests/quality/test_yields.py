@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +83,15 @@ def test_the_pareto_leaves_out_what_operators_passed_and_counts_it_as_false_call
     assert rates == [("aoi", 1, 4), ("spi", 1, 1)]
     factory.configure(f'golden_boards = ["B"]\n{PLANT}')
     assert pareto(factory.store, factory.plant, Period()).total == 2
+
+
+def test_the_reading_behind_an_optical_call_is_no_second_defect(factory):
+    factory.configure(f'{PLANT}\n[sources.vision]\nline = "Line01"\nstation = "aoi"\nformat = "viscom-aoi"\n')
+    report = Path(__file__).parents[1] / "formats/vendors/cases/viscom-aoi/panel.xml"
+    factory.store.buckets.deliver("vision", report.name, report.read_bytes())
+    factory.publish()
+    found = pareto(factory.store, factory.plant, Period())
+    assert [(each.name, each.defect, each.count) for each in found.defects] == [("U9", "Pin.Bridge", 1)]
 
 
 @pytest.mark.parametrize("day", ["2025-03-01", "2025/3/1", "2025.03.01", "20250301", " 2025-3-1 ", date(2025, 3, 1)])

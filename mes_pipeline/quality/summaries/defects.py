@@ -36,8 +36,13 @@ def update(connection: sa.Connection, plant: Plant, ids: Collection[int], publis
     counted = {id_ for id_, seen in published.items() if not _is_golden(plant, seen)}
     new: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     labels: dict[str, dict[str, Any]] = {}
+    calls: set[tuple[int, int | None, str]] = set()
     for kind in KINDS.values():
-        for id_, name, defect, counts in _failures(connection, plant, kind, {id_: published[id_] for id_ in counted}):
+        for id_, part, name, defect, counts in _failures(connection, plant, kind, {n: published[n] for n in counted}):
+            if kind.name == "components" and part[1]:
+                calls.add((id_, *part))
+            elif (id_, *part) in calls:  # The reading behind an optical call is no second defect.
+                continue
             label = (*scope_of(plant, published[id_]), name, defect)
             labels[key := digest_of(*label)] = dict(zip(_LABEL, label, strict=True))
             new[id_, key].update(counts)
@@ -72,7 +77,7 @@ def _is_golden(plant: Plant, seen: Seen) -> bool:
 
 def _failures(
     connection: sa.Connection, plant: Plant, kind: Kind, inspections: Mapping[int, Seen]
-) -> Iterator[tuple[int, str, str, dict[str, int]]]:
+) -> Iterator[tuple[int, tuple[int | None, str], str, str, dict[str, int]]]:
     values, name = VALUES[kind.name], "name" if "name" in kind.by_name else "component"
     failing = values.c.inspection_id.in_(list(inspections)) & sa.func.json_contains(values.c.words, '"fail"')
     layouts: dict[int, int] = dict(
@@ -80,7 +85,7 @@ def _failures(
     )
     if not layouts:
         return
-    shared = layout_columns(connection, kind, set(layouts.values()), (name, "position"))
+    shared = layout_columns(connection, kind, set(layouts.values()), sorted({name, "component", "position"}))
     words = [each for each in ("result", "verdict", "defect", "machine_result") if each in kind.by_name]
     for some in chunks(layouts, _FETCHED):
         for packed in connection.execute(values.select().where(values.c.inspection_id.in_(some))).mappings().all():
@@ -97,6 +102,7 @@ def _failures(
                     defect = row.get("defect") or (row["machine_result"] if kind.name == "pads" else None) or ""
                     yield (
                         seen.header.id,
+                        (layout["position"][n], layout["component"][n] or ""),
                         layout[name][n] or "",
                         defect,
                         dict(zip(DEFECT_COUNTS, map(int, counts), strict=True)),
