@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import quote
 
 import httpx
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from mes_pipeline.model.problems import ConfigError, MesError
 from mes_pipeline.model.settings import Settings
@@ -31,6 +32,13 @@ _RUN = "query($id: ID!) { runOrError(runId: $id) { ... on Run { status tags { ke
 _RUNS = """query($tags: [ExecutionTag!], $outcomes: Boolean!) { runsOrError(filter: {tags: $tags}) { ... on Runs {
   results { status tags { key value } assetMaterializations @include(if: $outcomes) {
     assetKey { path } metadataEntries { label ... on IntMetadataEntry { intValue } } } } } } }"""
+
+
+class _CodeAway(Outage):
+    """The webserver answers, but not the code server, which restarts after each edit of the plant or a format."""
+
+    def __init__(self) -> None:
+        super().__init__("Dagster's code server is not available. Try again, or see `mes doctor`.")
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,8 @@ def ask(settings: Settings, query: str, **variables: Any) -> dict[str, Any]:
 def selector_of(settings: Settings, stations: Collection[str], *, archive: bool = False) -> dict[str, Any]:
     """The `ingest` job, from these stations' staging onward."""
     nodes = {tuple(node["assetKey"]["path"]): node for node in ask(settings, _GRAPH)["assetNodes"]}
+    if not nodes:
+        raise _CodeAway
     wanted: list[tuple[str, ...]] = [("staged", station) for station in stations]
     if missing := [key[1] for key in wanted if key not in nodes]:
         raise MesError(f'Dagster has no assets for the station "{missing[0]}". Reload its code location.')
@@ -89,6 +99,8 @@ def start_job(settings: Settings, job: str, config: Mapping[str, Any]) -> str:
 
 def _start(settings: Settings, what: str, run: Mapping[str, Any]) -> str:
     answer = ask(settings, _LAUNCH, run=run)["launchRun"]
+    if "DagsterUserCodeUnreachableError" in answer.get("message", ""):
+        raise _CodeAway
     if "run" not in answer:
         raise MesError(f"Dagster did not start {what}: {answer.get('message', answer['__typename'])}")
     return str(answer["run"]["id"])
@@ -100,9 +112,15 @@ def run_status(settings: Settings, run_id: str) -> str | None:
 
 
 def launch(settings: Settings, days: Sequence[date], stations: Collection[str]) -> Backfill:
-    selector, id_ = selector_of(settings, stations), uuid.uuid4().hex[:8]
+    once_loaded = Retrying(
+        retry=retry_if_exception_type(_CodeAway),
+        wait=wait_fixed(1),
+        stop=stop_after_delay(settings.outage_seconds),
+        reraise=True,
+    )
+    selector, id_ = once_loaded(selector_of, settings, stations), uuid.uuid4().hex[:8]
     for day in days:
-        start_run(settings, selector, day, {TAG: id_})
+        once_loaded(start_run, settings, selector, day, {TAG: id_})
     url = f"{str(settings.dagster_url).rstrip('/')}/runs?{quote('q[0]')}={quote(f'tag:{TAG}={id_}', safe='')}"
     return Backfill(id_, url, [str(day) for day in days])
 

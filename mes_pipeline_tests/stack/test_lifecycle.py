@@ -7,6 +7,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from mes_pipeline.ingest import backfills
 from mes_pipeline.stack import control
 from mes_pipeline.stack.children import answers, started_for, wait_gone
 from mes_pipeline_tests.live import MES, started, wait_for
@@ -60,6 +61,15 @@ def test_an_edited_plant_takes_effect_by_itself_and_a_broken_one_is_reported(sta
 
     (stack.folder / "plant.toml").write_text(PLANT + SOURCE.format("retest"))
     assert deliver(stack, "retest") == "completed"
+
+
+def test_reprocessing_right_after_an_edit_waits_for_the_code_server(stack, deliver):
+    assert deliver(stack, "ict") == "completed"
+    ((day,),) = stack.sql("SELECT MAX(day) FROM files")
+    code = psutil.Process(control.pids(stack.home)["code"])
+    (stack.folder / "plant.toml").touch()
+    assert wait_gone([code], 60)
+    assert backfills.launch(stack.settings, [day], ["ict"]).days == [str(day)]
 
 
 def test_up_recovers_from_a_crash_with_its_data_and_ctrl_c_stops_everything(stack, deliver):
