@@ -120,6 +120,7 @@ def _one(store: Store, plant: Plant, file_id: str, json: bool) -> None:
         ("status", file.status if file.stage == "finished" else f"{file.status} ({file.stage})"),
         ("format", file.format and f"{file.format} {file.format_version or ''}"),
         ("arrived", _local(plant, file.created_at)),
+        ("day", file.day),
         ("started", _local(plant, file.started_at)),
         ("finished", _local(plant, file.finished_at)),
         ("rows", None if file.total_rows is None else f"{file.total_rows:,}: {counted}"),

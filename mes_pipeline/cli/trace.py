@@ -1,5 +1,7 @@
 """`mes trace`: one barcode's history."""
 
+import re
+import textwrap
 from collections.abc import Iterator
 
 from mes_pipeline.cli.answers import print_gaps
@@ -14,6 +16,7 @@ from mes_pipeline.quality.trace import Row, Trace, TracedInspection
 from mes_pipeline.storage.store import open_store
 
 _SHOWN = 10
+_TEXT_WIDTH = 240
 _LIMITED = [name for name in KINDS["pads"].by_name if f"{name}_warn_low" in KINDS["pads"].by_name]
 
 
@@ -76,7 +79,9 @@ def _result(each: TracedInspection) -> str:
 
 
 def _limits(low: float | None, high: float | None) -> str:
-    return "" if low is None and high is None else f" (limits {cell(low)} to {cell(high)})"
+    if low is None:
+        return "" if high is None else f" (upper limit {cell(high)})"
+    return f" (lower limit {cell(low)})" if high is None else f" (limits {cell(low)} to {cell(high)})"
 
 
 def _beyond(pad: Row, name: str, level: str = "") -> bool:
@@ -85,17 +90,22 @@ def _beyond(pad: Row, name: str, level: str = "") -> bool:
 
 
 def _flagged(found: Trace, inspection: TracedInspection, kind: str, row: Row) -> str:
-    name = row.get("name") or " ".join(filter(None, (row["component"], row.get("pad") and f"pad {row['pad']}")))
+    place = next((f"{part} {row[part]}" for part in ("pad", "pin") if row.get(part)), None)
+    name = row.get("name") or " ".join(filter(None, (row["component"] or row.get("package"), place)))
     if kind == "pads":
         odd = [each for each in _LIMITED if _beyond(row, each) or _beyond(row, each, "_warn")] or ["volume_pct"]
         what = ", ".join(f"{n} {cell(row[n])}{_limits(row[f'{n}_low'], row[f'{n}_high'])}" for n in odd)
     elif kind == "measurements":
         value = row["text"] if row["value"] is None else f"{cell(row['value'])} {row['unit'] or ''}".strip()
-        what = f"{value or ''}{_limits(row['low'], row['high'])}"
+        # A repair ticket has many lines, and rules of dashes between them.
+        brief = textwrap.shorten(re.sub(r"-{4,}", " ", value or ""), _TEXT_WIDTH, placeholder=" …")
+        what = f"{brief}{_limits(row['low'], row['high'])}"
     else:
         what = f"{row['defect'] or ''}{', a false call' * (row['verdict'] == 'pass')}"
         paste = found.paste_under(inspection, row)
         if volumes := [pad["volume_pct"] for pad in (paste[1] if paste else ()) if pad["volume_pct"] is not None]:
             what += f"; its paste volume was {' to '.join(map(cell, sorted({min(volumes), max(volumes)})))}%"
     whose = "" if row["own"] else ", board unknown"
-    return f"{row['result'] or row.get('verdict')}  {name}  {what}  [line {row['file_line']}{whose}]"
+    return "  ".join(
+        filter(None, (row["result"] or row.get("verdict"), name, what, f"[line {row['file_line']}{whose}]"))
+    )

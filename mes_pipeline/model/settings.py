@@ -55,5 +55,9 @@ def load_settings() -> Settings:
     try:
         return Settings(_env_file=home() / SETTINGS_FILE)  # type: ignore[call-arg]
     except ValidationError as error:
-        names = ", ".join(f"MES_{str(found['loc'][0]).upper()} ({found['msg'].lower()})" for found in error.errors())
-        raise ConfigError(f"Start the servers with `mes up`, or set {names}.") from None
+        found = {f"MES_{str(each['loc'][0]).upper()}": each for each in error.errors()}
+        if wrong := [f"{name}: {each['msg']}." for name, each in found.items() if each["type"] != "missing"]:
+            raise ConfigError(" ".join(wrong)) from None
+        raise ConfigError(
+            f"Start the servers with `mes up`, or set {', '.join(found)}. The home is {home()}."
+        ) from None

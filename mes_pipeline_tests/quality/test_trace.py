@@ -204,6 +204,15 @@ def test_the_command_and_the_api_print_what_parse_read(factory, capsys, tmp_path
     assert f"Barcodes like it: {barcode}" in mes(capsys, "trace", "板")
 
 
+def test_the_command_prints_a_ticket_in_one_short_line(factory, capsys):
+    file = ict_file(at(0), {"A": BAD})
+    ticket = b"".join(b"{@RPT|%s}\n" % line for line in (b"-" * 40, b"Open #1", *[b"N_TP1 205129"] * 50))
+    factory.publish(replace(file, data=file.data.replace(b"{@BLOCK", b"{@TS|1|0|1|0|1%%shorts\n%s}\n{@BLOCK" % ticket)))
+    (line,) = [line for line in mes(capsys, "trace", "A").splitlines() if "shorts" in line]
+    assert line.startswith("    fail  shorts  Open #1 N_TP1")
+    assert len(line) < 300
+
+
 def test_a_trace_loads_no_heavy_library():
     code = "import sys, mes_pipeline.cli.trace, mes_pipeline.cli.yields; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

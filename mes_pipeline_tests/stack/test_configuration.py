@@ -60,7 +60,7 @@ def test_a_server_that_was_named_once_is_remembered_until_another_is(home):
 
 def test_a_url_without_its_scheme_is_named(home):
     write_settings(home, SERVERS | {"MES_S3_URL": "minio:9000"})
-    with pytest.raises(ConfigError, match="MES_S3_URL"):
+    with pytest.raises(ConfigError, match=r"^MES_S3_URL: "):
         load_settings()
 
 

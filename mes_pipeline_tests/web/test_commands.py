@@ -71,7 +71,9 @@ def test_status_sums_up_names_what_waits_and_shows_one_files_errors(factory, mes
     assert all(part in printed for part in ("2 files: 1 completed, 1 rejected", "1 of line1-spi", "source: line9/"))
     (rejected,) = mes("status", "--status", "rejected", "--json")[1]["files"]
     assert mes("status", rejected["id"], "--json")[1]["errors"][0]["file_line"] == 12
-    assert f"error NOT_A_NUMBER: {rejected['path']} line 12" in mes("status", rejected["id"])[1]
+    _, details = mes("status", rejected["id"])
+    assert f"error NOT_A_NUMBER: {rejected['path']} line 12" in details
+    assert ["day", rejected["day"]] in map(str.split, details.splitlines())
 
 
 def test_retry_and_cancel_say_what_they_did(factory, mes):
