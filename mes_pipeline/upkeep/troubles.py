@@ -44,9 +44,9 @@ def troubles(store: Store, plant: Plant, since: datetime) -> dict[str, Trouble]:
 
 def _bad_files(connection: sa.Connection, since: datetime) -> _Found:
     # One that is never mended must not keep its episode open, or the next ones would go untold.
-    keys = ledger.c.source, ledger.c.status
-    query = sa.select(*keys, sa.func.count()).where(ledger.c.status.in_(UNPUBLISHED), ledger.c.finished_at > since)
-    for source, status, count in connection.execute(query.group_by(*keys)):
+    query = sa.select(ledger.c.source, ledger.c.status, sa.func.count()).group_by(ledger.c.source, ledger.c.status)
+    recent = query.where(ledger.c.status.in_(UNPUBLISHED), ledger.c.finished_at > since)
+    for source, status, count in connection.execute(recent):
         cleared = f"{source} has no {status} file from the last hour. `mes status` lists older ones."
         yield f"{status} {source}", Trouble(f"{source} has {counted(count, f'new {status} file')}.", cleared)
 
