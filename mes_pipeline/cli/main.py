@@ -44,6 +44,9 @@ def main() -> None:
     try:
         app()
     except MesError as error:
-        sys.exit(str(error))
+        from mes_pipeline.storage.outages import Outage
+
+        hint = "\n`mes up` starts the servers, and `mes doctor` checks them." if isinstance(error, Outage) else ""
+        sys.exit(f"{error}{hint}")
     except KeyboardInterrupt:
         sys.exit(130)

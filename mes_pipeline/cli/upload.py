@@ -151,13 +151,16 @@ def _way(source: str) -> Iterator[_Way]:
 def _patiently(request: Callable[[], T]) -> T:
     from mes_pipeline.uploader.client import ServerError, Unavailable
 
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline, told = time.monotonic() + _PATIENCE_SECONDS, False
     while True:
         try:
             return request()
         except ServerError as error:
             if not isinstance(error, Unavailable) or time.monotonic() > deadline:
                 raise MesError(str(error)) from None
+            if not told:
+                print(f"{str(error).rstrip('.')}. Trying again for {_PATIENCE_SECONDS} s.", file=sys.stderr)
+                told = True
             time.sleep(min(error.retry_after or 1, _PATIENCE_SECONDS))
 
 

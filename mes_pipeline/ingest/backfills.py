@@ -22,6 +22,8 @@ from mes_pipeline.storage.outages import Outage, patiently
 TAG = "mes/reprocess"
 """`dagster.yaml` caps the runs that carry it."""
 
+_UNREACHABLE = "DagsterUserCodeUnreachableError"
+"""Dagster answers it with a 200 or a 500, depending on the call that met it."""
 _GRAPH = (
     """{ assetNodes { assetKey { path } dependedByKeys { path } jobNames repository { name location { name } } } }"""
 )
@@ -38,7 +40,7 @@ class _CodeAway(Outage):
     """The webserver answers, but not the code server, which restarts after each edit of the plant or a format."""
 
     def __init__(self) -> None:
-        super().__init__("Dagster's code server is not available. Try again, or see `mes doctor`.")
+        super().__init__("Dagster's code server is not available. Try again.")
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ def ask(settings: Settings, query: str, **variables: Any) -> dict[str, Any]:
         url = f"{settings.dagster_url.rstrip('/')}/graphql"
         answer = httpx.post(url, json={"query": query, "variables": variables}, timeout=60).raise_for_status().json()
     except httpx.HTTPError as error:
-        raise Outage(f"Dagster is not available ({type(error).__name__}). Is `mes up` running?") from None
+        if isinstance(error, httpx.HTTPStatusError) and _UNREACHABLE in error.response.text:
+            raise _CodeAway from None
+        raise Outage(f"Dagster is not available ({type(error).__name__}).") from None
     return dict(answer["data"])
 
 
@@ -99,7 +103,8 @@ def start_job(settings: Settings, job: str, config: Mapping[str, Any]) -> str:
 
 def _start(settings: Settings, what: str, run: Mapping[str, Any]) -> str:
     answer = ask(settings, _LAUNCH, run=run)["launchRun"]
-    if "DagsterUserCodeUnreachableError" in answer.get("message", ""):
+    # The job was there when the selector was made, so the webserver has since unloaded the code.
+    if _UNREACHABLE in answer.get("message", "") or answer["__typename"] == "PipelineNotFoundError":
         raise _CodeAway
     if "run" not in answer:
         raise MesError(f"Dagster did not start {what}: {answer.get('message', answer['__typename'])}")

@@ -1,13 +1,16 @@
 """`mes upload`, `status`, `retry`, `cancel` and `token`."""
 
 import json
+import socket
+import sys
 import time
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
 from mes_pipeline.cli import upload
-from mes_pipeline.cli.main import app
+from mes_pipeline.cli.main import app, main
 from mes_pipeline.model.problems import MesError
 from mes_pipeline.simulator import spi
 from mes_pipeline_tests.web.client import Api, report
@@ -103,3 +106,20 @@ def test_a_token_works_within_its_scope_until_it_is_revoked(factory, mes):
     listed = mes("token", "list", "--json")[1]
     assert [(each["name"], bool(each["revoked_at"])) for each in listed] == [("ada", False), ("spi pc", True)]
     assert token not in mes("token", "list")[1]
+
+
+@pytest.mark.filterwarnings("ignore:Cyclopts application invoked without tokens")
+def test_commands_say_what_to_do_when_the_servers_are_stopped(factory, mes, monkeypatch, capsys):
+    with socket.socket() as ours:  # Bound and not listening, so it refuses connections.
+        ours.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        monkeypatch.setenv("MES_DATABASE_URL", f"mysql+pymysql://mes@{address}/mes")
+        monkeypatch.setattr(sys, "argv", ["mes", "status"])
+        with pytest.raises(SystemExit, match="`mes up` starts the servers"):
+            main()
+        monkeypatch.setenv("MES_APP_URL", f"http://{address}")
+        monkeypatch.setenv("MES_TOKEN", "any")
+        monkeypatch.setattr(upload, "time", SimpleNamespace(monotonic=count(step=10).__next__, sleep=lambda _: None))
+        with pytest.raises(MesError):
+            mes("upload", __file__, "--source", "line1-spi")
+    assert capsys.readouterr().err.count("Trying again") == 1
