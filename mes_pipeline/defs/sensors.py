@@ -25,7 +25,8 @@ from mes_pipeline.storage.store import Store, open_store
 _RUNS_PER_TICK = 10
 _START_SECONDS = 30
 """A run that takes longer to start is not waited for. Two runs of one day do no harm."""
-_MAX_BACK_OFF_SECONDS = 30
+_MAX_BACK_OFF_SECONDS = 15
+"""With the lease of the last run that failed, well within a minute of an outage's end."""
 _ACTIVE = timedelta(minutes=2)
 _TAGS = NEW_FILES_ONLY | {"dagster/max_retries": "0"}
 """The next tick finds what a dead run left. Dagster's own retries would only take slots from that run."""

@@ -29,6 +29,7 @@ class Campaign:
     problems: list = field(default_factory=list)
     recoveries: dict = field(default_factory=lambda: defaultdict(list))
     """By kind: seconds until a file sent after the fault was published, and until all before it were too."""
+    outcomes: Counter = field(default_factory=Counter)
     quiet: threading.Event = field(default_factory=threading.Event)
     """Stops the feed."""
 
