@@ -15,6 +15,9 @@ from mes_pipeline.model.files import file_id
 from mes_pipeline.storage import ledger
 from mes_pipeline.storage.buckets import Landed, Missing, RawFile
 
+_THREADS = 4
+"""They mostly wait for the S3 server."""
+
 
 @dataclass(frozen=True)
 class Archived:
@@ -34,7 +37,7 @@ def archive(run: Run, day: date) -> Archived:
 
     work = batches(run.store.patiently(listing), lambda history: sum(version.size for version in history))
     counts: Counter[str] = Counter()
-    for done in overlapped(lambda batch: run.store.patiently(partial(archive_keys, run, batch)), work):
+    for done in overlapped(lambda batch: run.store.patiently(partial(archive_keys, run, batch)), work, _THREADS):
         counts += done
     return Archived(counts, strays)
 

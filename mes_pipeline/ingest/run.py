@@ -1,5 +1,6 @@
 """What the steps of one run share: the servers, the plant, and a lease that fences its writes."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,7 +23,8 @@ R = TypeVar("R")
 
 BATCH_BYTES = 16_000_000
 BATCH_FILES = 200
-THREADS = 3
+THREADS = 3 if (os.cpu_count() or 1) > 2 else 2
+"""More of them at parsing only wait for each other."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,9 @@ def batches(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
         yield batch
 
 
-def overlapped(work: Callable[[T], R], things: Iterable[T]) -> Iterator[R]:
+def overlapped(work: Callable[[T], R], things: Iterable[T], threads: int = THREADS) -> Iterator[R]:
     """Like `map`, but one batch is parsed while another waits for a server."""
-    pool = ThreadPoolExecutor(THREADS)
+    pool = ThreadPoolExecutor(threads)
     try:
         yield from pool.map(work, things)
     finally:
