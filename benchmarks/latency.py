@@ -83,7 +83,7 @@ def _stock_dagster(running: Rig) -> Iterator[None]:
     home = running.stack.folder / "stock"
     home.mkdir()
     (home / "dagster.yaml").write_text("telemetry: {enabled: false}\n")
-    command = [sys.executable, "-m", "dagster._daemon", "run", "-m", "benchmarks.stock"]
+    command = [sys.executable, "-m", "dagster._daemon", "run", "-m", "benchmarks.stock", "-a", "defs"]
     env = running.stack.env | {"DAGSTER_HOME": str(home)}
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=env, cwd=Path(__file__).parents[1], stdout=quiet, stderr=quiet) as daemon:

@@ -60,8 +60,10 @@ class Rig:
     def stop_sensor(self) -> None:
         (repository,) = ask(self.stack.settings, _SENSORS)["repositoriesOrError"]["nodes"]
         (state,) = [sensor["sensorState"] for sensor in repository["sensors"] if sensor["name"] == "waiting_files"]
-        answer = ask(self.stack.settings, _STOP, id=state["id"])["stopSensor"]
-        assert answer == {"instigationState": {"status": "STOPPED"}}, answer
+        for _ in range(2):  # A tick that is under way can write its old state back.
+            answer = ask(self.stack.settings, _STOP, id=state["id"])["stopSensor"]
+            assert answer == {"instigationState": {"status": "STOPPED"}}, answer
+            time.sleep(2.5)
 
     def deliver(self, file: SimulatedFile, line: int = 1) -> None:
         self.stack.store.buckets.deliver(f"line{line}-{file.format}", file.path, file.data)
@@ -80,6 +82,7 @@ class Rig:
         """Seconds from the launch, through Dagster's queue, to the run's end."""
         settings, code = self.stack.settings, psutil.Process(self.stack.info["pids"]["code"])
         selector, resident = selector_of(settings, stations, archive=True), set(code.children(recursive=True))
+        assert not self.stack.sql("SELECT 1 FROM run_leases"), "another run is at work"
         self.peak_bytes, start = 0, time.time()
         run_id = start_run(settings, selector, day, {} if again else {"mes/scope": "new"})
         while not (run := ask(settings, _RUN, id=run_id)["runOrError"])["endTime"]:
