@@ -31,7 +31,7 @@ def build(plant: Plant) -> dg.Definitions:
         schedules=[expired_exports, *nightly(plant)],
         sensors=[waiting_files_sensor(plant), alerts_sensor(plant)],
         resources={"pipeline": pipeline_resource(plant)},
-        # A process per step would import everything again for each: 19 s a run instead of 5.
+        # A process per step would import everything again for each, and could not share the run's staging.
         executor=dg.in_process_executor,
     )
 
