@@ -94,19 +94,20 @@ def _stock_dagster(running: Rig) -> Iterator[None]:
             daemon.terminate()
 
 
-def latency(*, seconds: int = 120, stock: bool = True) -> Iterator[str]:
+def latency(*, seconds: int = 120, backfill: bool = True, stock: bool = True) -> Iterator[str]:
     """Landed to traceable: alone, during a backfill, and under Dagster's defaults."""
     days = [date(2026, 11, 1) + timedelta(days=n) for n in range(4)]
     with rig(sensor=True) as running:
         median, p95 = _measure(running, "ALONE", seconds)
         yield f"alone: median {median:.1f} s, p95 {p95:.1f} s"
-        for day in days:
-            running.land(spi_day(day, 1000))
-        while running.stack.store.buckets.landing_entries() or running.stack.sql("SELECT 1 FROM run_leases"):
-            time.sleep(1)
-        with _backfilling(running, days):
-            busy, p95 = _measure(running, "BUSY", seconds)
-        yield f"during a backfill: median {busy:.1f} s, p95 {p95:.1f} s, {busy / median:.1f}x"
+        if backfill:
+            for day in days:
+                running.land(spi_day(day, 1000))
+            while running.stack.store.buckets.landing_entries() or running.stack.sql("SELECT 1 FROM run_leases"):
+                time.sleep(1)
+            with _backfilling(running, days):
+                busy, p95 = _measure(running, "BUSY", seconds)
+            yield f"during a backfill: median {busy:.1f} s, p95 {p95:.1f} s, {busy / median:.1f}x"
         if stock:
             with _stock_dagster(running):
                 theirs, p95 = _measure(running, "STOCK", seconds)
