@@ -39,9 +39,11 @@ def record_heartbeat(connection: sa.Connection, source: str, **said: Any) -> Non
 
 def source_states(connection: sa.Connection, plant: Plant) -> list[SourceState]:
     """In the order of `plant.toml`."""
-    now = connection.execute(sa.select(NOW)).scalar_one()
-    latest = sa.select(ledger.c.source, sa.func.max(ledger.c.arrived_at)).group_by(ledger.c.source)
-    last_files = dict(connection.execute(latest).all())
+    # One look into the index for each source. With GROUP BY, MySQL may read the whole index.
+    latest = sa.select(sa.func.max(ledger.c.arrived_at))
+    each = (latest.where(ledger.c.source == name).scalar_subquery() for name in plant.sources)
+    now, *times = connection.execute(sa.select(NOW, *each)).one()
+    last_files = dict(zip(plant.sources, times, strict=True))
     beats = {row.source: row._asdict() for row in connection.execute(heartbeats.select())}
     states = []
     for name, source in plant.sources.items():
