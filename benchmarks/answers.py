@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from mes_pipeline_tests.factory import Factory
 from mes_pipeline_tests.web.client import Api
 
 PADS = 1376
+FILES_A_DAY = 2000
 FIRST_DAY = date(2025, 3, 1)
 
 _RANKING = """
@@ -42,13 +44,12 @@ def _timed(work: Callable[[], Any], times: int = 1) -> tuple[float, Any]:
     return statistics.median(samples), result
 
 
-def _measure(factory: Factory, api: Api, barcode: str) -> tuple[float, list[str]]:
-    def ms(path: str, times: int = 9) -> float:
-        return _timed(lambda: api.get(f"http://testserver{path}").raise_for_status(), times)[0]
+def _ms(api: Api, path: str, times: int = 9) -> float:
+    return _timed(lambda: api.get(f"http://testserver{path}").raise_for_status(), times)[0]
 
-    assert len(api.get(f"/boards/{barcode}").json()["inspections"][0]["pads"]) == PADS
-    trace_ms = ms(f"/api/v1/boards/{barcode}", 25)
 
+def _measure(factory: Factory, api: Api) -> list[str]:
+    ms = partial(_ms, api)
     plain_ranking_ms, rows = _timed(partial(factory.rows, _RANKING))
     plain = {pad: figures for pad, *figures in rows}
     for row in api.get("/spc/ranking?program=SIM100-T").json()["rows"]:
@@ -65,8 +66,7 @@ def _measure(factory: Factory, api: Api, barcode: str) -> tuple[float, list[str]
         "ranking alone, by the API": (ms("/api/v1/spc/ranking?program=SIM100-T"), plain_ranking_ms),
         "yield alone, by the API": (ms("/api/v1/yield"), plain_yield_ms),
     }
-    return trace_ms, [
-        f"trace {trace_ms:.0f} ms by the API, {ms(f'/trace?barcode={barcode}'):.0f} ms as a page",
+    return [
         f"containment of U7 under 70% {ms('/api/v1/containment?component=U7&metric=volume_pct&below=70', 1):,.0f} ms",
         *(
             f"{name} {ours:,.0f} ms, GROUP BY {sql:,.0f} ms: {sql / ours:,.1f} times"
@@ -75,21 +75,29 @@ def _measure(factory: Factory, api: Api, barcode: str) -> tuple[float, list[str]
     ]
 
 
-def answers(million_pads: float = 30, files_a_day: int = 2000) -> Iterator[str]:
-    """Trace, ranking and yield, at a tenth of this many pads and at all of them."""
-    with bare_plant(["spi-block-zh"]) as factory:
-        api, day, stored, traces = Api(factory), FIRST_DAY, 0, []
-        barcode = next(spi_day(day, 2)).barcodes[0]
-        for files in (max(4, round(million_pads * share * 1e6 / PADS)) for share in (0.1, 1)):
-            while stored < files:
-                count = max(2, min(files_a_day, files - stored))
-                for file in spi_day(day, count):
-                    factory.land(file)
-                factory.publish()
-                day, stored = day + timedelta(days=1), stored + count
-            milliseconds, changes = _timed(partial(summaries.refresh, factory.store, factory.plant))
-            trace_ms, lines = _measure(factory, api, barcode)
-            traces.append(trace_ms)
-            yield f"{stored * PADS / 1e6:.1f} million pads; summaries {milliseconds / max(changes, 1):.2f} ms a file"
-            yield from (f"  {line}" for line in lines)
-        yield f"a trace takes {traces[1] / traces[0]:.2f} times as long"
+def _fill(factory: Factory, first_day: date, files: int) -> None:
+    for n, start in enumerate(range(0, files, FILES_A_DAY)):
+        with ThreadPoolExecutor(3) as pool:
+            list(
+                pool.map(factory.land, spi_day(first_day + timedelta(days=n), max(2, min(FILES_A_DAY, files - start))))
+            )
+        factory.publish()
+    summaries.refresh(factory.store, factory.plant)
+
+
+def answers(million_pads: float = 30, *, pages: bool = True) -> Iterator[str]:
+    """Trace, ranking and yield, in a plant with a tenth of this many pads and in one with all of them."""
+    barcode, sizes = next(spi_day(FIRST_DAY, FILES_A_DAY)).barcodes[0], (million_pads / 10, million_pads)
+    with bare_plant(["spi-block-zh"]) as small, bare_plant(["spi-block-zh"]) as large:
+        plants = [(factory, Api(factory)) for factory in (small, large)]
+        for (factory, api), size in zip(plants, sizes, strict=True):
+            _fill(factory, FIRST_DAY, round(size * 1e6 / PADS))
+            assert len(api.get(f"/boards/{barcode}").json()["inspections"][0]["pads"]) == PADS
+        for name, path in {"by the API": f"/api/v1/boards/{barcode}", "as a page": f"/trace?barcode={barcode}"}.items():
+            # In turn, so that a slow moment of the machine costs both alike.
+            turns = [[_ms(api, path, 1) for _, api in plants] for _ in range(25)]
+            few, many = map(statistics.median, zip(*turns, strict=True))
+            yield f"trace {name}: {few:.0f} ms, then {many:.0f} ms: {many / few:.2f} times as long"
+        for (factory, api), size in zip(plants, sizes if pages else (), strict=False):
+            yield f"{size:g} million pads"
+            yield from (f"  {line}" for line in _measure(factory, api))
