@@ -48,8 +48,6 @@ def contain(
             summary = f"Matching: {counted(found.total, 'board')}{f', written to {output}' if output else ''}."
             if output:
                 output.write_bytes(containment.as_spreadsheet(found, kind))
-            elif found.boards and not as_json:
-                _print_boards(found, asked)
     except OSError as error:
         raise MesError(f"{error.filename or output} can't be used: {error.strerror}.") from None
     except UnicodeError:
@@ -57,6 +55,8 @@ def contain(
     if as_json:
         print_json(answer)
     else:
+        if not output and found.boards:
+            _print_boards(found, asked)
         say(summary)
         print_gaps(gaps)
 

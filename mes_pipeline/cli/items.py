@@ -65,12 +65,14 @@ def import_items(
             failed = export.failed_rows(store, plant, id_) if errors else None
     except Rejected as error:
         report = imports.refusal(error.problem, match, dry_run=dry_run)
-    if json:
-        print(report.model_dump_json(ensure_ascii=True))
-    else:
-        _show(file.name, report)
-    if errors and failed:
-        _write(errors, failed)
+    try:
+        if json:
+            print(report.model_dump_json(ensure_ascii=True))
+        else:
+            _show(file.name, report)
+    finally:  # Also if nobody reads the report to its end.
+        if errors and failed:
+            _write(errors, failed)
     if report.status != Status.COMPLETED:
         sys.exit(1)
 

@@ -1,5 +1,6 @@
 """The table of commands. Each is imported only when it is called."""
 
+import os
 import sys
 
 from cyclopts import App
@@ -42,7 +43,13 @@ for _place, (_name, (_target, _help)) in enumerate(COMMANDS.items()):
 
 def main() -> None:
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()  # Or a closed pipe would show only as Python exits.
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except MesError as error:
         from mes_pipeline.storage.outages import Outage
 
