@@ -21,9 +21,7 @@ from mes_pipeline.model.spreadsheets import MEDIA_TYPES, Kind
 from mes_pipeline.web.access import Reader, ThePlant, TheStore, Uploader
 from mes_pipeline.web.downloads import download
 from mes_pipeline.web.errors import Error
-
-_READERS = anyio.CapacityLimiter(2)
-"""Workbooks that are in memory at once."""
+from mes_pipeline.web.turns import in_turn
 
 
 async def _may_read(caller: Reader) -> None:
@@ -74,9 +72,9 @@ def list_items(
 
 
 @router.get("/export", response_class=Response)
-def export_items(store: TheStore, format: Kind = "xlsx", template: bool = False) -> Response:
+async def export_items(store: TheStore, format: Kind = "xlsx", template: bool = False) -> Response:
     """The workbook of all items, which imports back unchanged, or an empty one."""
-    data = export.template(format) if template else export.export(store, format)
+    data = export.template(format) if template else await in_turn(lambda: export.export(store, format))
     return download(f"items{'-template' * template}.{format}", data, MEDIA_TYPES[format])
 
 
@@ -107,7 +105,7 @@ async def import_items(request: Request, store: TheStore, plant: ThePlant, _: Up
             except Rejected as error:
                 return imports.refusal(error.problem, asked.match)
 
-        report = await anyio.to_thread.run_sync(work, limiter=_READERS)
+        report = await in_turn(work)
     end = time.monotonic() + asked.wait
     while report.status in WAITING and time.monotonic() < end:
         await anyio.sleep(0.2)
@@ -122,8 +120,8 @@ def import_report(file_id: str, store: TheStore) -> JSONResponse:
 
 
 @router.get("/imports/{file_id}/errors.xlsx", response_class=Response)
-def failed_rows(file_id: str, store: TheStore, plant: ThePlant) -> Response:
+async def failed_rows(file_id: str, store: TheStore, plant: ThePlant) -> Response:
     """The rows that are not applied, each beside its errors. Mend them and import this file."""
-    if data := export.failed_rows(store, plant, file_id):
+    if data := await in_turn(lambda: export.failed_rows(store, plant, file_id)):
         return download("items-errors.xlsx", data, MEDIA_TYPES["xlsx"])
     raise NotFound("NO_FAILED_ROWS", "There is no such import, or none of its rows has an error.")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import anyio
 from fastapi import APIRouter, Depends, Request
 from fastapi.encoders import jsonable_encoder
 from fastapi.responses import JSONResponse
@@ -15,9 +14,7 @@ from mes_pipeline.model.files import Status
 from mes_pipeline.model.problems import Problem, Refused
 from mes_pipeline.storage.sources import record_heartbeat
 from mes_pipeline.web.access import ThePlant, TheStore, Uploader
-
-_READERS = anyio.CapacityLimiter(4)
-"""Uploads that are in memory at once. The others wait on disk."""
+from mes_pipeline.web.turns import in_turn
 
 
 async def _check_source(source: str, plant: ThePlant, caller: Uploader) -> None:
@@ -91,7 +88,7 @@ async def upload(source: str, request: Request, store: TheStore, plant: ThePlant
             with tracing.upload(source, request.headers.get("traceparent")) as traceparent:
                 return accept.accept(store, plant, caller, source, path, file.file.read(), traceparent)
 
-        receipt = await anyio.to_thread.run_sync(work, limiter=_READERS)
+        receipt = await in_turn(work, file.size)
     body = Received(receipt.id, receipt.status, f"/api/v1/files/{receipt.id}", receipt.sha256)
     if receipt.errors:
         body = Malformed(**vars(body), errors=receipt.errors, error_total=receipt.error_total)
