@@ -9,6 +9,7 @@ x-settings: &settings
   MES_DAGSTER_DATABASE_URL: postgresql+psycopg2://dagster:${POSTGRES_PASSWORD:?}@postgres/dagster
   MES_CELERY_URL: redis://:${REDIS_PASSWORD:?}@redis/0
   MES_DAGSTER_URL: http://pipeline:3000
+  MES_DAGSTER_PUBLIC_URL: https://${PUBLIC_HOST:-localhost}:3443
   MES_APP_URL: https://${PUBLIC_HOST:-localhost}
 
 x-pipeline: &pipeline

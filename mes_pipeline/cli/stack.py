@@ -65,7 +65,8 @@ def _greet(plant: Path, demo: bool, landing: Path | None) -> None:
 
     barcode = _fill(plant, landing) if demo else None
     settings = load_settings()
-    print(f"\n  Web app   {signin_link(settings)}\n  Dagster   {settings.dagster_url}\n  S3        {settings.s3_url}")
+    print(f"\n  Web app   {signin_link(settings)}\n  Dagster   {settings.dagster_link}")
+    print(f"  S3        {settings.s3_url}")
     print(f"  Plant     {plant}\n  Logs      {home() / 'logs'}\n  Passwords mes info\n")
     if barcode:
         # `make run` has no `mes` on the PATH.

@@ -126,7 +126,7 @@ def launch(settings: Settings, days: Sequence[date], stations: Collection[str]) 
     selector, id_ = once_loaded(selector_of, settings, stations), uuid.uuid4().hex[:8]
     for day in days:
         once_loaded(start_run, settings, selector, day, {TAG: id_})
-    url = f"{str(settings.dagster_url).rstrip('/')}/runs?{quote('q[0]')}={quote(f'tag:{TAG}={id_}', safe='')}"
+    url = f"{settings.dagster_link}/runs?{quote('q[0]')}={quote(f'tag:{TAG}={id_}', safe='')}"
     return Backfill(id_, url, [str(day) for day in days])
 
 

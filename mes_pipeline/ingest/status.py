@@ -243,9 +243,9 @@ def _bad_cursor() -> Refused:
 
 def _fields(shape: type, store: Store, row: sa.Row[Any]) -> dict[str, Any]:
     """Those of the row's columns that `shape` has, and the link to its run."""
-    dagster = store.settings.dagster_url
+    dagster = store.settings.dagster_link
     in_dagster = row.run_id and ":" not in row.run_id  # Not `pruned:…` or `rebuild:…`.
-    link = f"{dagster.rstrip('/')}/runs/{row.run_id}" if dagster and in_dagster else None
+    link = f"{dagster}/runs/{row.run_id}" if dagster and in_dagster else None
     shared = {field.name: row._mapping[field.name] for field in fields(shape) if field.name in row._mapping}
     return shared | {"status": Status(row.status), "run_url": link}
 

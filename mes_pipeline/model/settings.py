@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     landing_bucket: str = "landing"
     raw_bucket: str = "raw"
     dagster_url: str | None = Field(default=None, pattern="^https?://")
+    dagster_public_url: str | None = Field(default=None, pattern="^https?://")
     app_url: str | None = Field(default=None, pattern="^https?://")
     app_listen: str | None = None
     """The `host:port` that the web app binds, where `app_url` is a proxy's."""
@@ -39,6 +40,11 @@ class Settings(BaseSettings):
     """The nightly check begins no further day after this long."""
     outage_seconds: float = 120
     """How long a run waits for a server to come back before it fails and leaves its files to the next one."""
+
+    @property
+    def dagster_link(self) -> str:
+        """Where a browser finds the Dagster UI; empty if there is none."""
+        return (self.dagster_public_url or self.dagster_url or "").rstrip("/")
 
 
 class _PlantSetting(BaseSettings):

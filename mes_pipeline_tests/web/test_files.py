@@ -14,6 +14,7 @@ from mes_pipeline.model.access import Caller
 from mes_pipeline.model.problems import MAX_PROBLEMS
 from mes_pipeline.simulator import spi, testers
 from mes_pipeline.storage import ledger
+from mes_pipeline.storage.store import open_store
 from mes_pipeline_tests.web.client import AT, Api, bearer, refusal, report
 
 
@@ -24,6 +25,18 @@ def pages(api, url, key, **query):
         if not body["next_cursor"]:
             return
         query["cursor"] = body["next_cursor"]
+
+
+def test_behind_a_proxy_links_to_dagster_use_its_public_address(factory, monkeypatch):
+    monkeypatch.setenv("MES_DAGSTER_URL", "http://127.0.0.1:3000")
+    monkeypatch.setenv("MES_DAGSTER_PUBLIC_URL", "https://mes.plant.example:3443/")
+    api = Api(replace(factory, store=open_store()))
+    file_id = api.id_of(report())
+    factory.publish()
+    run_id = factory.value("SELECT run_id FROM files")
+    assert api.status(file_id)["run_url"] == f"https://mes.plant.example:3443/runs/{run_id}"
+    page = api.get("http://testserver/operations").text
+    assert "https://mes.plant.example:3443/runs" in page and "127.0.0.1:3000" not in page
 
 
 def test_the_stage_and_the_counters_follow_committed_work(factory):

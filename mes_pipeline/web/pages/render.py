@@ -71,7 +71,7 @@ def page(request: Request, template: str, context: Mapping[str, Any], status: in
     common = {
         "who": getattr(request.state, "caller", None),
         "plant": state.plant,
-        "dagster_url": (state.store.settings.dagster_url or "").rstrip("/"),
+        "dagster_url": state.store.settings.dagster_link,
         "is_demo": (home() / "demo.json").exists(),
         "path": request.url.path,
         "query": query_of(request),
