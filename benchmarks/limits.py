@@ -1,99 +1,21 @@
-"""Files at and past each stated limit, through the pipeline into MySQL, in a process with capped memory and time."""
+"""Every stated limit, at it and past it, under a cap on memory and time."""
 
-import multiprocessing.forkserver
-import re
-import resource
-import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import datetime, timedelta
+from collections.abc import Iterator
+from typing import Literal
 
-import psutil
-
-from benchmarks.readers import FILES
+from benchmarks.limits_api import api
+from benchmarks.limits_cap import PROCESSES
+from benchmarks.limits_files import many_files
+from benchmarks.limits_reports import FORMATS, reports
+from benchmarks.limits_workbooks import workbooks
 from benchmarks.rig import bare_plant
-from mes_pipeline.model.bounds import MAX_FILE_BYTES, MAX_INSPECTIONS, MAX_ROWS
-from mes_pipeline.model.plant import load_plant
-from mes_pipeline.quality import summaries
-from mes_pipeline.simulator.testers import Step, fct_file, ict_file
-from mes_pipeline.storage.store import open_store
-from mes_pipeline_tests.factory import Factory
 
-CAP_BYTES, CAP_SECONDS = 1_000_000_000, 120
-_AT = datetime(2026, 3, 1, 8)
-_SPI = "A_20260301080000_OK.csv"
+_PARTS = {"reports": reports, "workbooks": workbooks, "files": many_files, "api": api}
 
 
-def _full(format_: str) -> tuple[str, bytes]:
-    """A good file, nearly as large as the limits on bytes and rows allow."""
-    growth = len(FILES[format_](2)[1]) - len(FILES[format_](1)[1])
-    return FILES[format_](min(MAX_FILE_BYTES * 9 // 10 // growth, 300))
-
-
-def _all_bad() -> tuple[str, bytes]:
-    name, data = _full("spi-block-zh")
-    return name, data[:2000] + re.sub(rb"\.\d", b".O", data[2000:])
-
-
-def _steps(count: int) -> tuple[str, bytes]:
-    file = fct_file(_AT, "B1", [Step(f"step {n}", 91 + n % 997 / 100) for n in range(count)])
-    return file.path, file.data
-
-
-def _runs(count: int) -> tuple[str, bytes]:
-    return "log", b"".join(ict_file(_AT + timedelta(seconds=n), {f"B{n}": [Step("r1", 99)]}).data for n in range(count))
-
-
-def _filled(name: str, start: bytes, part: bytes, end: bytes = b"") -> tuple[str, bytes]:
-    return name, start + part * ((MAX_FILE_BYTES - len(start + end)) // len(part)) + end
-
-
-CASES: dict[str, tuple[str, Callable[[], tuple[str, bytes]]]] = {
-    "a paste report of the largest size": ("spi-block-zh", lambda: _full("spi-block-zh")),
-    "the same with every number spoilt": ("spi-block-zh", _all_bad),
-    "ten times the largest size": ("spi-block-zh", lambda: (_SPI, b"1,2\n" * (MAX_FILE_BYTES * 10 // 4))),
-    "nothing but commas": ("spi-block-zh", lambda: _filled(_SPI, b"a", b",")),
-    "nothing but short rows": ("spi-block-zh", lambda: _filled(_SPI, b"", b"a,1\n")),
-    "nothing but empty rows": ("spi-block-zh", lambda: _filled(_SPI, b"a", b"\n", b"b")),
-    "the most rows": ("fct-table", lambda: _steps(MAX_ROWS)),
-    "one row more": ("fct-table", lambda: _steps(MAX_ROWS + 1)),
-    "the most inspections": ("keysight-i3070", lambda: _runs(MAX_INSPECTIONS)),
-    "one inspection more": ("keysight-i3070", lambda: _runs(MAX_INSPECTIONS + 1)),
-    "records nested without end": ("keysight-i3070", lambda: _filled("log", b"", b"{@BLOCK|a")),
-    "a large XML report": ("atml", lambda: _full("atml")),
-    "XML nested without end": ("atml", lambda: _filled("a.xml", b"", b"<a>")),
-    "XML of empty tags": ("atml", lambda: _filled("a.xml", b"<a>", b"<b/>", b"</a>")),
-    "a large JSON report": ("wats-wsjf", lambda: _full("wats-wsjf")),
-    "JSON nested without end": ("wats-wsjf", lambda: _filled("a.json", b"", b"[")),
-    "JSON of empty objects": ("wats-wsjf", lambda: _filled("a.json", b"[", b"{},", b"{}]")),
-}
-
-
-def _publish(answers: multiprocessing.Queue) -> None:
-    factory, start = Factory(open_store(), load_plant()), time.perf_counter()
-    done = factory.publish()
-    summaries.refresh(factory.store, factory.plant)
-    outcome = done.refusals[0].error.code if done.refusals else ", ".join(done.files)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-    answers.put(f"{outcome}, {time.perf_counter() - start:.1f} s, {peak:.0f} MB")
-
-
-def limits(*, only: str = "") -> Iterator[str]:
-    """Each limit on a report, in a process that is killed at 1 GB or after two minutes."""
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload([__name__])
-    with bare_plant({format_ for format_, _ in CASES.values()}) as factory:
-        multiprocessing.forkserver.ensure_running()  # While this process is small: a peak is inherited.
-        for name, (format_, write) in CASES.items():
-            if only not in name:
-                continue
-            factory.store.buckets.deliver(format_, *write())
-            answers, deadline = processes.Queue(), time.monotonic() + CAP_SECONDS
-            worker = processes.Process(target=_publish, args=[answers])
-            worker.start()
-            while worker.is_alive():
-                with suppress(psutil.Error):
-                    if psutil.Process(worker.pid).memory_info().rss > CAP_BYTES or time.monotonic() > deadline:
-                        worker.kill()
-                worker.join(0.02)
-            yield f"{name}: {'OVER THE CAP' if worker.exitcode else answers.get()}"
+def limits(*parts: Literal["reports", "workbooks", "files", "api"]) -> Iterator[str]:
+    """The limits of reports, workbooks, the uploader and the API, in a process killed at 1 GB or after two minutes."""
+    PROCESSES.set_forkserver_preload([__name__])
+    with bare_plant(FORMATS) as factory:
+        for part in parts or _PARTS:
+            yield from _PARTS[part](factory)
