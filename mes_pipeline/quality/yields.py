@@ -25,7 +25,7 @@ DEFINITIONS = {
     "last_pass": "Boards whose latest attempt, on any day, ended in pass or warn, over all boards.",
     "retested": "Boards with more than one attempt, over all boards.",
     "rolled": "The first-pass yields of all stations and sides, multiplied.",
-    "defects": "Failed pads, calls and steps of all attempts, less those that an operator passed.",
+    "defects": "Failed pads, calls and steps of all attempts, less those passed by an operator or on a retry.",
     "false_calls": "Calls that an operator passed, over all calls that have a verdict.",
 }
 _GROUPS = ("day", "line", "product", "program")

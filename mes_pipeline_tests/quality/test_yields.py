@@ -1,6 +1,7 @@
 """Yield, the Pareto and false calls, against cases worked out here."""
 
 import json
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from mes_pipeline.quality.filters import BadQuestion, Period, YieldFilter, asked
 from mes_pipeline.quality.yields import pareto, yields
 from mes_pipeline.simulator.aoi import Call, aoi_file
 from mes_pipeline.simulator.spi import spi_file, spoil
-from mes_pipeline.simulator.testers import ict_file
+from mes_pipeline.simulator.testers import Step, ict_file
 from mes_pipeline_tests.factory import PLANT
 from mes_pipeline_tests.quality.line import BAD, GOOD, at, mes
 from mes_pipeline_tests.web.client import Api
@@ -83,6 +84,21 @@ def test_the_pareto_leaves_out_what_operators_passed_and_counts_it_as_false_call
     assert rates == [("aoi", 1, 4), ("spi", 1, 1)]
     factory.configure(f'golden_boards = ["B"]\n{PLANT}')
     assert pareto(factory.store, factory.plant, Period()).total == 2
+
+
+def test_a_step_that_passes_when_it_is_tried_again_is_no_defect_unless_nothing_else_explains_a_failure(factory):
+    def run(minute, status, *steps):
+        file = ict_file(at(minute), {f"B{minute}": steps})
+        return replace(file, data=file.data.replace(b"|06|", b"|%s|" % status))
+
+    factory.publish(
+        run(0, b"00", Step("retried", 120), Step("retried", 115), Step("retried", 100)),
+        run(1, b"06", Step("retried", 120), Step("retried", 100), Step("broken", 120)),
+        run(2, b"06", Step("looped", 120), Step("looped", 100)),
+        run(3, b"06", Step("worsened", 100), Step("worsened", 120), Step("rail", 6, 4, 5), Step("rail", 3, 2, 4)),
+    )
+    found = pareto(factory.store, factory.plant, Period()).defects
+    assert {each.name: each.count for each in found} == {"broken": 1, "looped": 1, "worsened": 1, "rail": 1}
 
 
 def test_the_reading_behind_an_optical_call_is_no_second_defect(factory):

@@ -9,14 +9,16 @@ import sqlalchemy as sa
 from mes_pipeline.model.columns import KINDS, Kind
 from mes_pipeline.model.files import digest_of
 from mes_pipeline.model.plant import Plant
-from mes_pipeline.quality.history import Seen, chunks
+from mes_pipeline.quality.history import PASSING, Seen, chunks
 from mes_pipeline.quality.summaries.sums import SCOPE, add, scope_of
-from mes_pipeline.storage.cells import layout_columns, measured_column, rows_with
+from mes_pipeline.storage.cells import Columns, layout_columns, measured_column, rows_with
 from mes_pipeline.storage.tables.inspections import VALUES
 from mes_pipeline.storage.tables.quality import DEFECT_COUNTS, defect_counts, inspection_defects
 
 _LABEL = (*SCOPE, "name", "defect")
 _FETCHED = 100
+_STEP = ("position", "name", "step_type", "component", "low", "high")
+"""What the tries of one step have in common."""
 
 
 def clear(connection: sa.Connection) -> None:
@@ -75,6 +77,24 @@ def _is_golden(plant: Plant, seen: Seen) -> bool:
     return alone or seen.header.panel_barcode in plant.golden_boards
 
 
+def _not_mended(seen: Seen, layout: Columns, packed: Mapping[Any, Any], failed: list[int]) -> list[int]:
+    """Those of the failed steps that did not pass at a later try in the same run."""
+    names = {layout["name"][n] for n in failed}
+    tries = [n for n, name in enumerate(layout["name"]) if name in names]
+    if len(tries) == len(failed):
+        return failed
+    steps = {n: tuple(layout[name][n] for name in _STEP) for n in tries}
+    last = dict(zip(steps.values(), measured_column(KINDS["measurements"], packed, "result", tries), strict=True))
+    left = {n for n in failed if last[steps[n]] not in PASSING}
+    # If a board failed and nothing else is to blame, the machine did not take the later row for another try.
+    explained = {layout["position"][n] for n in left}
+    results = {board.position: board.result for board in seen.boards}
+    unexplained = {
+        at for at in {layout["position"][n] for n in failed} - explained if results.get(at, seen.outcome) not in PASSING
+    }
+    return [n for n in failed if n in left or layout["position"][n] in unexplained]
+
+
 def _failures(
     connection: sa.Connection, plant: Plant, kind: Kind, inspections: Mapping[int, Seen]
 ) -> Iterator[tuple[int, tuple[int | None, str], str, str, dict[str, int]]]:
@@ -85,13 +105,16 @@ def _failures(
     )
     if not layouts:
         return
-    shared = layout_columns(connection, kind, set(layouts.values()), sorted({name, "component", "position"}))
+    are_steps = kind.name == "measurements"
+    shared = layout_columns(connection, kind, set(layouts.values()), _STEP if are_steps else ("component", "position"))
     words = [each for each in ("result", "verdict", "defect", "machine_result") if each in kind.by_name]
     for some in chunks(layouts, _FETCHED):
         for packed in connection.execute(values.select().where(values.c.inspection_id.in_(some))).mappings().all():
             seen, layout = inspections[packed["inspection_id"]], shared[packed["layout_id"]]
             golden = {board.position for board in seen.boards if board.barcode in plant.golden_boards}
             found = sorted({n for each in {"result", "verdict"} & {*words} for n in rows_with(packed, each, "fail")})
+            if are_steps:
+                found = _not_mended(seen, layout, packed, found)
             for n, *cells in zip(found, *(measured_column(kind, packed, each, found) for each in words), strict=True):
                 row = dict(zip(words, cells, strict=True))
                 # An operator who passes a panel has passed every call on it.
