@@ -12,7 +12,7 @@ from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.spreadsheets import Kind, spreadsheet
 from mes_pipeline.quality import gaps
 from mes_pipeline.quality.filters import BadQuestion, ContainmentFilter, loosely, programs_of
-from mes_pipeline.quality.gaps import Gap, counted, snapshot
+from mes_pipeline.quality.gaps import Gap, GapKind, counted, snapshot
 from mes_pipeline.quality.history import (
     Allowed,
     Board,
@@ -27,9 +27,11 @@ from mes_pipeline.quality.history import (
     worst,
 )
 from mes_pipeline.quality.products import Products, check_product, route_note
-from mes_pipeline.quality.ranges import Hits, in_range
 from mes_pipeline.storage.store import Store
 from mes_pipeline.storage.tables.inspections import PUBLISHED, boards, headers
+
+Hits = dict[int, dict[int | None, float]]
+"""For each inspection, the matching value at each position."""
 
 MAX_INSPECTIONS = 200_000
 """That match. Past it the question is refused: a recall's list is never cut short."""
@@ -67,7 +69,7 @@ class ContainedBoard:
     """By station and side."""
     product: str | None = None
     route: str | None = None
-    """`passed`, or the required stations that it failed or skipped. None if no route is known."""
+    """`passed`, or the required stations that it failed, skipped or has yet to reach. None if no route is known."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,8 @@ def contain(
         if asked.below is None and asked.above is None:
             ids = connection.scalars(sa.select(headers.c.id).where(*which).limit(MAX_INSPECTIONS + 1)).all()
         else:
+            from mes_pipeline.quality.ranges import in_range  # numpy and Arrow: only for this kind of question.
+
             ids = list(hits := in_range(connection, asked, which))
         if len(ids) > MAX_INSPECTIONS:
             raise BadQuestion(
@@ -140,14 +144,22 @@ def _off_route(
     connection: sa.Connection, products: Products, fault: str, found: list[ContainedBoard], allowed: Allowed
 ) -> tuple[list[ContainedBoard], list[Gap]]:
     known = Histories(connection, {each.barcode for each in found if each.barcode}, allowed)
-    off, unjudged = [], 0
+    wanted = {"skipped", "failed"} if fault == "either" else {fault}
+    off, unjudged, unfinished = [], 0, 0
     for board in found:
         routed = [each for each in products.of(known, board.barcode) if each.route] if board.barcode else []
         unjudged += not routed
-        if any((each.failed and fault != "skipped") or (each.skipped and fault != "failed") for each in routed):
+        if wanted & (faults := {name for each in routed for name in each.faults}):
             off.append(board)
-    message = f"Left out: {counted(unjudged, 'matching board')} with no readable barcode or no known route."
-    return off, [Gap("no_route", message, count=unjudged)] if unjudged else []
+        elif "skipped" in wanted:  # One that skipped the last station looks just like one that is on its way there.
+            unfinished += "unfinished" in faults
+    left_out: list[tuple[GapKind, int, str]] = [
+        ("no_route", unjudged, "with no readable barcode or no known route."),
+        ("unfinished", unfinished, 'yet to reach the end of the route. The route filter "unfinished" lists them.'),
+    ]
+    return off, [
+        Gap(kind, f"Left out: {counted(n, 'matching board')} {why}", count=n) for kind, n, why in left_out if n
+    ]
 
 
 def _clauses(

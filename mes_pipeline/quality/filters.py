@@ -158,9 +158,10 @@ class ContainmentFilter(Scope):
     )
     below: float | None = Field(default=None, description="Match values under this.")
     above: float | None = Field(default=None, description="Match values over this. Over `below`, either will do.")
-    route: Annotated[Literal["skipped", "failed", "either"], _Lower] | None = Field(
+    route: Annotated[Literal["skipped", "failed", "either", "unfinished"], _Lower] | None = Field(
         default=None,
-        description="Boards with no result at a station of their product's route, a failed last one, or either.",
+        description="Boards that skipped a station of their product's route, failed one last, did either, "
+        "or are unfinished: with no result yet at its end.",
     )
 
     @model_validator(mode="after")

@@ -22,7 +22,7 @@ from mes_pipeline.storage.tables.inspections import VALUES, headers
 
 GapKind = Literal[
     "rejected", "failed", "cancelled", "waiting", "unread_files", "silent", "unread_barcodes", "unknown_barcodes",
-    "details_dropped", "stale", "no_route", "truncated", "limited", "unknown_name",
+    "details_dropped", "stale", "no_route", "unfinished", "truncated", "limited", "unknown_name",
 ]  # fmt: skip
 
 _LISTED = 200

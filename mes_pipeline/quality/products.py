@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -13,7 +13,8 @@ from mes_pipeline.quality.filters import BadQuestion, programs_of
 from mes_pipeline.quality.history import PASSING, Allowed, Histories, Sighting, worst
 from mes_pipeline.storage.tables.items import master, programs
 
-Verdict = Literal["passed", "failed", "skipped", "unknown"]
+Verdict = Literal["passed", "failed", "skipped", "unfinished", "unknown"]
+_FAULTS: tuple[Verdict, ...] = ("failed", "skipped", "unfinished")
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,18 @@ class Product:
     name: str
     route: list[str]
     verdict: Verdict | None
-    """None without a route. A failure outranks a skip."""
+    """None without a route. A failure outranks a skip, and a skip an unfinished route."""
     failed: list[str]
     """Required stations whose last result, on any side, did not pass."""
     skipped: list[str]
-    """Required stations with no result, which includes those that the board has yet to reach."""
+    """Required stations with no result, though a later one has a result."""
+    unfinished: list[str]
+    """Required stations after the last that has a result. The board is on its way, or left the line without them."""
+
+    @property
+    def faults(self) -> dict[Verdict, list[str]]:
+        """What stands in the way of `passed`, the worst first."""
+        return {fault: getattr(self, fault) for fault in _FAULTS if getattr(self, fault)}
 
 
 class Products:
@@ -64,9 +72,15 @@ class Products:
         route = item.route or []
         seen = [station for station in route if station not in self._hidden]
         failed = [station for station in seen if any(last.get(station) not in (None, *PASSING) for last in results)]
-        skipped = [station for station in seen if any(station not in last for last in results)]
-        verdict: Verdict = "failed" if failed else "skipped" if skipped else "passed" if seen == route else "unknown"
-        return Product(item.code, item.name, route, verdict if route else None, failed, skipped)
+        skipped, unfinished = set(), set()
+        for last in results:
+            reached = max((n for n, station in enumerate(seen) if station in last), default=0)
+            skipped |= set(seen[:reached]) - last.keys()
+            unfinished |= set(seen[reached:]) - last.keys()
+        missing = (sorted(stations, key=seen.index) for stations in (skipped, unfinished - skipped))
+        product = Product(item.code, item.name, route, None, failed, *missing)
+        clean: Verdict = "passed" if seen == route else "unknown"
+        return replace(product, verdict=next(iter(product.faults), clean)) if route else product
 
 
 def _last_by_station(sightings: Iterable[Sighting]) -> dict[str, str | None]:
@@ -85,6 +99,6 @@ def check_product(connection: sa.Connection, code: str | None) -> None:
 
 
 def route_note(product: Product) -> str:
-    """`passed`, or what stands in the way: `failed ict; skipped aoi, fct`."""
-    faults = {"failed": product.failed, "skipped": product.skipped}
-    return "; ".join(f"{word} {', '.join(at)}" for word, at in faults.items() if at) or product.verdict or ""
+    """`passed`, or what stands in the way: `failed ict; skipped aoi; yet to reach fct`."""
+    notes = (f"{fault.replace('unfinished', 'yet to reach')} {', '.join(at)}" for fault, at in product.faults.items())
+    return "; ".join(notes) or product.verdict or ""

@@ -13,6 +13,9 @@ MOMENTS = np.dtype(
 )
 """Of one series. `squares` are about its mean; `ranges` sums `pairs` moving ranges; `first` and `last` may be NaN."""
 
+EXTREME = np.dtype("<f4")
+"""Of a least or greatest value. Rounding keeps the order, so compare it with a bound that is rounded likewise."""
+
 RULES = {
     1: "One point more than 3 sigma from the centre",
     2: "Nine points in a row on one side of the centre",
@@ -37,6 +40,11 @@ def _sum_and_count(values: np.ndarray, axis: int = 0) -> tuple[np.ndarray, np.nd
 @np.errstate(all="ignore")
 def line_means(values: np.ndarray) -> np.ndarray:
     return np.divide(*_sum_and_count(values, 1))
+
+
+def extremes(values: np.ndarray, axis: int) -> np.ndarray:
+    """A line of the least values and one of the greatest. NaN only where there is no value."""
+    return np.array([np.fmin.reduce(values, axis), np.fmax.reduce(values, axis)])
 
 
 @np.errstate(all="ignore")

@@ -35,7 +35,8 @@ def test_a_trace_names_the_product_and_says_whether_its_route_was_passed(plant, 
 
     assert judged("GOOD") == [("0300", "passed", [], [])]
     assert judged("SKIPS") == [("0300", "skipped", [], ["ict"])]
-    assert judged("FAILS") == judged("PANEL") == [("0300", "failed", ["ict"], ["fct"])]
+    assert judged("FAILS") == judged("PANEL") == [("0300", "failed", ["ict"], [])]
+    assert trace(*plant, "FAILS").products[0].unfinished == ["fct"]
     assert judged("OTHER") == []
     assert judged("GOOD", ["line1-ict"]) == [("0300", "unknown", [], [])]
     office.load(b"not a workbook")
@@ -43,14 +44,29 @@ def test_a_trace_names_the_product_and_says_whether_its_route_was_passed(plant, 
     assert "items" not in {gap.source for gap in contain(*plant, ContainmentFilter(product="0300")).gaps}
 
 
+def test_a_board_on_its_way_has_skipped_nothing_but_is_counted_and_can_be_listed(plant, office):
+    def listed(route):
+        found = contain(*plant, ContainmentFilter(route=route, lot="NEW"))
+        left_out = sum(gap.count for gap in found.gaps if gap.kind == "unfinished")
+        return {each.barcode: each.route for each in found.boards}, left_out
+
+    office.factory.publish(spi.spi_file(AT + timedelta(hours=2), ["LATE"], program="PSU-T", lot="NEW"))
+    assert trace(*plant, "LATE").products[0].verdict == "unfinished"
+    assert listed("skipped") == listed("either") == ({}, 1)
+    assert listed("unfinished") == ({"LATE": "yet to reach ict, fct"}, 0)
+    office.factory.publish(testers.fct_file(AT + timedelta(hours=3), "LATE", GOOD, program="PSU"))
+    assert (listed("skipped"), listed("unfinished")) == (({"LATE": "skipped ict"}, 0), ({}, 0))
+
+
 def test_containment_and_yield_show_and_filter_by_product_and_route(plant):
     def listed(**asked):
         return {each.barcode: (each.product, each.route) for each in contain(*plant, ContainmentFilter(**asked)).boards}
 
-    skips, fails = {"SKIPS": ("0300", "skipped ict")}, {"FAILS": ("0300", "failed ict; skipped fct")}
+    skips, fails = {"SKIPS": ("0300", "skipped ict")}, {"FAILS": ("0300", "failed ict; yet to reach fct")}
     assert listed(product="0300") == {"GOOD": ("0300", "passed")} | skips | fails
     assert listed(route="failed") == fails
-    assert listed(route="skipped") == listed(route="either") == skips | fails
+    assert listed(route="skipped") == skips
+    assert listed(route="either") == skips | fails
     assert [gap.count for gap in contain(*plant, ContainmentFilter(route="failed")).gaps if gap.kind == "no_route"] == [
         1
     ]

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from mes_pipeline.model.bounds import TIME_RANGE
 from mes_pipeline.model.columns import KINDS, PAD_METRICS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality.history import Seen, chunks
-from mes_pipeline.quality.statistics import MOMENTS, line_means, link, moments_of, pooled
+from mes_pipeline.quality.statistics import EXTREME, MOMENTS, extremes, line_means, link, moments_of, pooled
 from mes_pipeline.quality.summaries.sums import SCOPE, scope_of
 from mes_pipeline.storage.database import insert_rows
 from mes_pipeline.storage.matrix import matrix, read_packed
@@ -135,29 +134,38 @@ def _extend(stream: _Stream, block_id: int, old: list[_Member], coming: list[_Me
     neighbours = sorted({each for n, _ in runs for each in (n - 1, n) if 0 <= each < len(old)})
     ids = [id_ for _, id_ in (*coming, *(old[n] for n in neighbours))]
     packed = read_packed(connection, kind, ids, METRICS[kind.name])
-    theirs = sa.select(moments.c.metric, moments.c.cells).where(moments.c.block_id == block_id)
-    stored = dict(connection.execute(theirs).all()) if old else {}
-    means, written = {}, []
+    theirs = moments.select().where(moments.c.block_id == block_id)
+    stored = {row.metric: row for row in connection.execute(theirs)} if old else {}
+    figures, written = {}, []
     for metric in METRICS[kind.name]:
         cells = [packed[id_][metric] if id_ in packed else None for id_ in ids]
         if not any(cells) and metric not in stored:
             continue
         values = matrix(cells, rows)
         beside = dict(zip(neighbours, values[len(coming) :], strict=True))
-        total = np.frombuffer(stored[metric], MOMENTS) if metric in stored else moments_of(np.full((1, rows), np.nan))
+        own, was = values[: len(coming)], stored.get(metric)
+        total = np.frombuffer(was.cells, MOMENTS) if was else moments_of(np.full((1, rows), np.nan))
         at = 0
         for n, length in runs:
             total = _with_run(total, moments_of(values[at : at + length]), beside.get(n - 1), beside.get(n))
             at += length
-        written.append((block_id, metric, total.tobytes()))
+        written.append((block_id, metric, total.tobytes(), _widened(was.extremes if was else b"", own)))
         if metric in PAD_METRICS:
-            means[metric] = [mean if isfinite(mean) else None for mean in line_means(values[: len(coming)]).tolist()]
+            lines = np.vstack([line_means(own), extremes(own, 1)])
+            names = (metric, f"{metric}_min", f"{metric}_max")
+            figures.update(zip(names, np.where(np.isfinite(lines), lines, np.array(None)).tolist(), strict=True))
     if stored:
         connection.execute(moments.delete().where(moments.c.block_id == block_id))
     insert_rows(connection, moments, moments.c.keys(), written)
-    new = [(block_id, *member, *cells) for member, *cells in zip(coming, *means.values(), strict=True)]
-    insert_rows(connection, members, ["block_id", "place", "inspection_id", *means], new)
+    new = [(block_id, *member, *cells) for member, *cells in zip(coming, *figures.values(), strict=True)]
+    insert_rows(connection, members, ["block_id", "place", "inspection_id", *figures], new)
     return sorted(old + coming)
+
+
+@np.errstate(over="ignore")
+def _widened(stored: bytes, values: np.ndarray) -> bytes:
+    before = np.frombuffer(stored, EXTREME).reshape(-1, values.shape[1])
+    return extremes(np.vstack([before, extremes(values, 0).astype(EXTREME)]), 0).tobytes()
 
 
 def _with_run(total: np.ndarray, run: np.ndarray, before: np.ndarray | None, after: np.ndarray | None) -> np.ndarray:

@@ -95,11 +95,12 @@ blocks = table(
 
 members = table(
     "summary_members",
-    "The inspections of each block, with the mean of their pads.",
+    "The inspections of each block, with the mean, the least and the greatest of their pads.",
     _key("inspection_id", sa.BigInteger),
     _key("block_id", sa.BigInteger),
     sa.Column("place", Place, nullable=False),
     *(sa.Column(metric, sa.Double) for metric in PAD_METRICS),
+    *(sa.Column(f"{metric}_{end}", sa.Double) for metric in PAD_METRICS for end in ("min", "max")),
     sa.Index(None, "block_id", "place"),
 )
 
@@ -109,6 +110,7 @@ moments = table(
     _key("block_id", sa.BigInteger),
     _key("metric", sa.String(16)),
     sa.Column("cells", mysql.LONGBLOB, nullable=False),
+    sa.Column("extremes", mysql.LONGBLOB, nullable=False, comment="Each row's least value, then each's greatest."),
 )
 
 baselines = table(

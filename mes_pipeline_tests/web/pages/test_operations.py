@@ -80,11 +80,11 @@ def test_a_workbook_is_previewed_then_applied_and_ties_boards_to_their_product(f
     assert downloaded(page, "Download the rows with errors").startswith(b"PK")
 
     page.goto(url("/trace", barcode=BOARD))
-    expect(page.locator("main .badge")).to_contain_text(["Route failed at AOI", "yet to reach: FCT"])
+    expect(page.locator("main .badge")).to_contain_text(["Route failed at AOI", "Yet to reach FCT"])
     link(page, "007", exact=True).click()
     expect(page.locator("#yields tbody tr")).to_contain_text(["SPI top 100.0% 2 / 2"])
     page.goto("/containment?product=007&route=failed")
-    expect(page.locator("tbody td")).to_contain_text([BOARD, "007 ✕ failed aoi; skipped fct"])
+    expect(page.locator("tbody td")).to_contain_text([BOARD, "007 ✕ failed aoi; yet to reach fct"])
 
 
 def test_a_preview_that_is_out_of_date_is_not_applied(factory, page):
