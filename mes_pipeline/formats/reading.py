@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import repeat
 from typing import Any, NoReturn, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -122,6 +123,8 @@ class Reading:
         return self.convert(cell, line, column, lambda text: spellings.number(text, self.decimal_mark))
 
     def integer(self, cell: str | None, line: int, column: str) -> int | None:
+        if cell and len(cell) < 10 and cell.isascii() and cell.isdigit():
+            return int(cell)
         return self.convert(cell, line, column, lambda text: spellings.integer(text, self.decimal_mark))
 
     def time(self, cell: str | None, line: int | None, column: str, patterns: Sequence[str] = ()) -> datetime | None:
@@ -148,6 +151,8 @@ class Reading:
 
     def result(self, cell: str | None, line: int, column: str, words: Mapping[str, Result | None]) -> Result | None:
         """`words` has lower-case keys."""
+        if cell and (known := words.get(cell.casefold())):
+            return known
         word = self.word(cell, line, column, words)
         return None if word is None else words[word.casefold()]
 
@@ -156,12 +161,12 @@ class Reading:
         return self.convert(cell, line, column, spellings.barcode)
 
 
-def table_of(kind: Kind, rows: Iterable[Mapping[str, Any]]) -> pa.Table:
+def table_of(kind: Kind, rows: Iterable[dict[str, Any]]) -> pa.Table:
     """Detail rows from dictionaries, for formats that are not tables to begin with."""
     rows = list(rows)
     arrays = {}
     for name in sorted(set().union(*rows)):
-        column, cells = kind.by_name[name], [row.get(name) for row in rows]
+        column, cells = kind.by_name[name], list(map(dict.get, rows, repeat(name)))
         if column.type == "text" and max(map(len, filter(None, cells)), default=0) > column.length:
             # Still too long for the checks, but one huge text that many rows share is not copied for each.
             cells = [cell and cell[: column.length + 1] for cell in cells]

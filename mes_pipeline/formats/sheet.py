@@ -73,7 +73,7 @@ class Sheet:
         line = first
         try:
             for raw in reader:
-                cells = [cell.strip() for cell in raw]
+                cells = list(map(str.strip, raw))
                 while cells and not cells[-1]:
                     cells.pop()
                 if cells and not (len(cells) == 1 and cells[0].startswith(("# ", "sep="))):

@@ -8,6 +8,7 @@ spend more on InnoDB's bookkeeping than on the values, in bytes and in time.
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,17 +27,18 @@ def pack(details: Details) -> dict[str, Any]:
     for column in details.layout.kind.measured:
         at, width = 0, 0
         if (chunks := present.get(column.name)) is not None:
-            values = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+            # Printing costs more than all the rest, so each value is printed once however often it occurs.
+            coded = (chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()).dictionary_encode()
+            distinct = coded.dictionary
             if column.type == "text":
-                coded = values.dictionary_encode()
-                values = pc.add(coded.indices, pa.scalar(len(words), pa.int32())) if words else coded.indices
-                words += coded.dictionary.to_pylist()
+                words += distinct.to_pylist()
+                distinct = pa.arange(len(words) - len(distinct), len(words))
             # Arrow prints the shortest text that reads back as the same double.
-            texts = values.cast(pa.string())
-            if texts.null_count:
-                texts = pc.coalesce(texts, _BLANK)
-            at, width = len(cells), pc.max(pc.binary_length(texts)).as_py()
-            cells += memoryview(pc.ascii_lpad(texts, width).buffers()[2])[: width * details.rows]
+            texts = distinct.cast(pa.string())
+            at, width = len(cells), int(np.diff(np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1)).max())
+            padded = pc.ascii_lpad(texts, width).buffers()[2].to_pybytes()[: width * len(texts)] + b" " * width
+            indices = coded.indices.fill_null(len(texts)) if coded.null_count else coded.indices
+            cells += np.frombuffer(padded, f"V{width}").take(indices.to_numpy()).tobytes()
         row[f"{column.name}_at"], row[f"{column.name}_width"] = at, width
     return row | {"words": words, "cells": cells.decode("ascii")}
 

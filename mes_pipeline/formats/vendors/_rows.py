@@ -48,7 +48,7 @@ def measured(reading: Reading, cell: str | None, line: int, column: str) -> tupl
 
 def limit(reading: Reading, cell: str | None, line: int, column: str) -> float | None:
     """An infinite limit is no limit."""
-    return measured(reading, cell, line, column)[0]
+    return None if cell and cell.strip().lower() in _NOT_FINITE else reading.number(cell, line, column)
 
 
 def compared(comparisons: Iterable[tuple[str, float | None]]) -> Row:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from mes_pipeline.formats.format import Format
 from mes_pipeline.formats.reading import Reading
@@ -15,7 +14,8 @@ from mes_pipeline.model.columns import Result
 from mes_pipeline.model.problems import Code
 from mes_pipeline.model.reports import Board, Inspection
 
-_BRACE = re.compile(r"\{([^{}~]*)|\}")
+_RECORD = re.compile(r"\{([^{}~]*)(\}*)|(\}+)")
+"""A record's start, and the ends of records right after it."""
 _FIELDS = re.compile(r"(?:~([0-9]{1,9})\||~)?([^{}~]*)")
 _BOARD_PREFIX = re.compile(r"([0-9]{1,9})%(.+)")
 
@@ -40,7 +40,8 @@ _TESTS = {
 _NOTES = ("@RPT", "@TS-", "@BS-", "@PIN", "@DPIN", "@NODE", "@INDICT", "@D-PLD", "@EXPRT", "@NOTE", "@RETEST")
 
 
-class _Record(NamedTuple):
+@dataclass(slots=True)
+class _Record:
     fields: list[str]
     """The record's type, then its fields, numbered as in Keysight's manual."""
     line: int
@@ -63,22 +64,25 @@ def _records(reading: Reading) -> list[_Record]:
     _rows.refuse_crowded(reading, text.count("{"), "records")
     top = _Record([], 1, [])
     opened, line, counted, at = [top], 1, 0, 0
-    while found := _BRACE.search(text, at):
-        line += text.count("\n", counted, counted := found.start())
-        body, at = found[1], found.end()
-        if body is None:
-            if opened.pop() is top:
-                reading.stop(Code.MALFORMED, 'this "}" closes no record', line)
-            continue
-        if text.startswith("~", at):
-            body, at = _with_literals(text, body, at)
-        fields = body.split("|")
-        fields[0] = fields[0].strip()
-        record = _Record(fields, line, [])
-        opened[-1].children.append(record)
-        opened.append(record)
-        if len(opened) > MAX_DEPTH + 1:
-            reading.stop(Code.TOO_DEEP, f"records are nested more than {MAX_DEPTH} deep", line)
+    while found := _RECORD.search(text, at):
+        start, at = found.span()
+        line += text.count("\n", counted, start)
+        counted = start
+        body, ends, stray_ends = found.groups()
+        if body is not None:
+            if not ends and text.startswith("~", at):
+                body, at = _with_literals(text, body, at)
+            fields = body.split("|")
+            fields[0] = fields[0].strip()
+            record = _Record(fields, line, [])
+            opened[-1].children.append(record)
+            opened.append(record)
+            if len(opened) > MAX_DEPTH + 1:
+                reading.stop(Code.TOO_DEEP, f"records are nested more than {MAX_DEPTH} deep", line)
+        if ends := ends or stray_ends:
+            if len(ends) >= len(opened):
+                reading.stop(Code.MALFORMED, 'this "}" closes no record', line + text.count("\n", start, at))
+            del opened[-len(ends) :]
     if len(opened) > 1:
         reading.stop(Code.CUT_OFF, "the file ends inside this record", opened[-1].line, opened[-1].fields[0][:20])
     return top.children
@@ -171,7 +175,8 @@ class _BoardTest:
     def analog(self, record: _Record, block: str | None) -> None:
         # Status 11 is a test that the operator aborted.
         status = _status(self.reading, record, 1, errors_from=11)
-        row = self.add(record, block or record.word(3), block and record.word(3), status)
+        name = record.word(3)
+        row = self.add(record, block or name, block and name, status)
         row["value"], row["text"] = _rows.measured(self.reading, *record.cell(2, "value"))
         row["unit"] = _UNITS.get(record.fields[0])
         others = []
