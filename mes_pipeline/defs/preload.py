@@ -6,11 +6,13 @@ import pkgutil
 from contextlib import suppress
 
 from mes_pipeline import formats, ingest, items
+from mes_pipeline.model.bounds import TIME_RANGE
+from mes_pipeline.model.checks import check_reports
+from mes_pipeline.model.reports import Inspection, Report
 
 _MODULES = [
     "dagster._grpc.impl",
     "dagster_postgres",
-    "pandera.pandas",
     "sqlalchemy.dialects.mysql.pymysql",
     "mes_pipeline.storage.buckets",
     "mes_pipeline.defs.definitions",
@@ -24,6 +26,9 @@ _MODULES = [
 for _module in _MODULES:
     with suppress(Exception):  # The run that needs it meets the same error, and reports it.
         importlib.import_module(_module)
+
+# Pandera loads its engine at its first validation.
+check_reports([Report((Inspection(TIME_RANGE[0], "pass"),))])
 
 # Otherwise each worker's first collection walks, and so copies, all that it inherited.
 gc.freeze()

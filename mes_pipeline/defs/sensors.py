@@ -18,8 +18,8 @@ from mes_pipeline.ingest import inbox
 from mes_pipeline.model.files import ITEMS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality import summaries
-from mes_pipeline.storage import ledger
 from mes_pipeline.storage.outages import Outage
+from mes_pipeline.storage.sources import active_sources
 from mes_pipeline.storage.store import Store, open_store
 
 _RUNS_PER_TICK = 10
@@ -69,7 +69,7 @@ def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.
         busy = _busy_days(context.instance)
         with store.engine.connect() as connection:
             # Their next files will have landed by the time the run starts.
-            active = ledger.active_sources(connection, _ACTIVE) & plant.sources.keys()
+            active = active_sources(connection, plant, _ACTIVE)
         free = [
             day for day in waiting.sources_by_day if str(day) not in busy and days(plant).has_partition_key(str(day))
         ]

@@ -9,14 +9,13 @@ from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+from mes_pipeline.formats.format import Format
 from mes_pipeline.ingest import inbox
-from mes_pipeline.ingest.run import BATCH_BYTES, Run, batches, overlapped
+from mes_pipeline.ingest.run import BATCH_BYTES, Run, batches
+from mes_pipeline.ingest.workers import in_parallel
 from mes_pipeline.model.files import file_id
 from mes_pipeline.storage import ledger
 from mes_pipeline.storage.buckets import Landed, Missing, RawFile
-
-_THREADS = 4
-"""They mostly wait for the S3 server."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ def archive(run: Run, day: date) -> Archived:
 
     work = batches(run.store.patiently(listing), lambda history: sum(version.size for version in history))
     counts: Counter[str] = Counter()
-    for done in overlapped(lambda batch: run.store.patiently(partial(archive_keys, run, batch)), work, _THREADS):
+    for done in in_parallel(run.store, lambda batch: run.store.patiently(partial(archive_keys, run, batch)), [*work]):
         counts += done
     return Archived(counts, strays)
 
@@ -54,11 +53,12 @@ def _archive_versions(run: Run, versions: list[Landed]) -> Counter[str]:
     buckets = run.store.buckets
     fetched: dict[str, tuple[RawFile, IO[bytes]]] = {}
     done = [version for version in versions if not version.is_file]
+    formats = {source: inbox.format_of(run.plant, source) for source in {version.source for version in versions}}
     with ExitStack() as stack:
         for version in (version for version in versions if version.is_file):
             with suppress(Missing):  # Another run has archived it since the listing.
                 copy: IO[bytes] = stack.enter_context(SpooledTemporaryFile(BATCH_BYTES))
-                file = fetch(run, version, copy)
+                file = fetch(run, version, formats[version.source], copy)
                 fetched.setdefault(file.id, (file, copy))
                 done.append(version)
         known = run.store.transact(lambda connection: ledger.archived(connection, fetched))
@@ -75,7 +75,7 @@ def _archive_versions(run: Run, versions: list[Landed]) -> Counter[str]:
     return Counter(files=len(new), bytes=sum(file.size for file in new), resent=resent)
 
 
-def fetch(run: Run, version: Landed, copy: IO[bytes]) -> RawFile:
+def fetch(run: Run, version: Landed, format_: Format | None, copy: IO[bytes]) -> RawFile:
     digest = hashlib.sha256()
     for chunk in run.store.buckets.chunks(run.store.buckets.landing, version.key, version.version):
         digest.update(chunk)
@@ -83,5 +83,5 @@ def fetch(run: Run, version: Landed, copy: IO[bytes]) -> RawFile:
     size, sha256 = copy.tell(), digest.hexdigest()
     copy.seek(0)
     source, path, arrived_at = version.source, version.path, version.arrived_at
-    day = inbox.day_of(run.plant, inbox.format_of(run.plant, source), path, arrived_at)
+    day = inbox.day_of(run.plant, format_, path, arrived_at)
     return RawFile(file_id(source, path, sha256), source, path, sha256, size, day, arrived_at)

@@ -82,7 +82,7 @@ def backlogs(buckets: Buckets, plant: Plant) -> tuple[dict[str, Backlog], list[s
     sources, strays = survey(buckets, plant)
     found = {}
     for source in sources:
-        versions = (version for history in buckets.landed(f"{source}/") for version in history)
+        versions = (version for _, history in landed(buckets, plant, source) for version in history)
         if arrivals := [version.arrived_at for version in versions if version.is_file]:
             found[source] = Backlog(len(arrivals), min(arrivals))
     return found, strays

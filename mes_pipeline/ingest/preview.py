@@ -10,9 +10,8 @@ from typing import Any
 import pyarrow as pa
 import sqlalchemy as sa
 
-from mes_pipeline.ingest.read import Read, failed, isolated, read_batch
+from mes_pipeline.ingest.read import Read, failed, in_batches, isolated, read_batch
 from mes_pipeline.ingest.rows import Row
-from mes_pipeline.ingest.run import batches, overlapped
 from mes_pipeline.model.columns import BOARD_COLUMNS, INSPECTION_COLUMNS, KINDS
 from mes_pipeline.model.files import DROPPED
 from mes_pipeline.model.plant import Plant
@@ -83,7 +82,7 @@ def preview(store: Store, plant: Plant, first: date, last: date, sources: Collec
     result = Preview()
     for day in store.transact(lambda connection: ledger.days_with_files(connection, first, last, sources)):
         files = store.transact(partial(ledger.finished, day=day, sources=sources))
-        for effects in overlapped(compare, batches(files, lambda file: file.size)):
+        for effects in in_batches(store, compare, files):
             for effect, example, differences in effects:
                 result.files[effect] += 1
                 if effect in result.examples and len(result.examples[effect]) < _FILE_EXAMPLES:

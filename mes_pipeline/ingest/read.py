@@ -2,11 +2,9 @@
 
 import hashlib
 import logging
-import threading
 import traceback
 from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -15,7 +13,8 @@ from mes_pipeline.formats.mentions import mentions
 from mes_pipeline.formats.read import ReaderCrashed, read_report, too_large
 from mes_pipeline.ingest.fresh import FreshFiles
 from mes_pipeline.ingest.rows import FileRows, rows_of
-from mes_pipeline.ingest.run import BATCH_BYTES, phase
+from mes_pipeline.ingest.run import BATCH_BYTES, batches, phase
+from mes_pipeline.ingest.workers import in_parallel
 from mes_pipeline.model.checks import check_reports
 from mes_pipeline.model.files import DROPPED, Status
 from mes_pipeline.model.plant import Plant
@@ -30,7 +29,6 @@ T = TypeVar("T")
 MAX_TRIES = 3
 
 _log = logging.getLogger("mes_pipeline")
-_one_large_file = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -56,38 +54,47 @@ class Read:
 
 
 def raw_bytes(store: Store, file: File, fresh: FreshFiles | None = None) -> bytes:
-    data = (fresh and fresh.get(file.id)) or store.patiently(lambda: store.buckets.get(store.buckets.raw, file.raw_key))
+    if fresh and (data := fresh.get(file.id)) is not None and hashlib.sha256(data).hexdigest() == file.sha256:
+        return data
+    data = store.patiently(lambda: store.buckets.get(store.buckets.raw, file.raw_key))
     if hashlib.sha256(data).hexdigest() != file.sha256:
         raise MesError("the copy in the raw bucket no longer has the SHA-256 that the file arrived with")
     return data
 
 
+def in_batches(store: Store, work: Callable[[Sequence[File]], T], files: Sequence[File]) -> Iterator[T]:
+    """Several batches at once. A file that is larger than a batch is read last, with nothing beside it."""
+    usual = batches((file for file in files if file.size <= BATCH_BYTES), lambda file: file.size)
+    yield from in_parallel(store, work, [*usual])
+    yield from (work([file]) for file in files if file.size > BATCH_BYTES)
+
+
 def read_batch(
     store: Store, plant: Plant, files: Sequence[File], milliseconds: Counter[str], fresh: FreshFiles | None = None
 ) -> list[Read]:
-    with _one_large_file if files[0].size > BATCH_BYTES else nullcontext():
-        with phase("fetch", files, milliseconds):
-            contents = [b"" if too_large(file.size) else raw_bytes(store, file, fresh) for file in files]
-        formats = [load_format(plant.sources[file.source].format, plant.folder) for file in files]
-        corrections = [file.corrections or {} for file in files]
-        with phase("parse", files, milliseconds):
-            reports = [
-                too_large(file.size)
-                or read_report(format_, file.path, data, plant.timezone, corrected, received_at=file.arrived_at)
-                for file, format_, data, corrected in zip(files, formats, contents, corrections, strict=True)
-            ]
-        with phase("validate", files, milliseconds):
-            reports = check_reports(reports, corrections)
-        reads = []
-        with phase("load", (), milliseconds):
-            for file, format_, data, report in zip(files, formats, contents, reports, strict=True):
-                if report.errors:
-                    named = mentions(file.path, data)
-                    reads.append(Read(file, Status.REJECTED, format_.name, format_.version, report, mentions=named))
-                else:
-                    rows = rows_of(file, plant.sources[file.source], report)
-                    reads.append(Read(file, Status.COMPLETED, format_.name, format_.version, report, rows))
-        return reads
+    with phase("fetch", files, milliseconds):
+        contents = [b"" if too_large(file.size) else raw_bytes(store, file, fresh) for file in files]
+    by_source = {name: load_format(plant.sources[name].format, plant.folder) for name in {f.source for f in files}}
+    formats = [by_source[file.source] for file in files]
+    corrections = [file.corrections or {} for file in files]
+    with phase("parse", files, milliseconds):
+        reports = [
+            too_large(file.size)
+            or read_report(format_, file.path, data, plant.timezone, corrected, received_at=file.arrived_at)
+            for file, format_, data, corrected in zip(files, formats, contents, corrections, strict=True)
+        ]
+    with phase("validate", files, milliseconds):
+        reports = check_reports(reports, corrections)
+    reads = []
+    with phase("load", (), milliseconds):
+        for file, format_, data, report in zip(files, formats, contents, reports, strict=True):
+            if report.errors:
+                named = mentions(file.path, data)
+                reads.append(Read(file, Status.REJECTED, format_.name, format_.version, report, mentions=named))
+            else:
+                rows = rows_of(file, plant.sources[file.source], report)
+                reads.append(Read(file, Status.COMPLETED, format_.name, format_.version, report, rows))
+    return reads
 
 
 def failed(store: Store, plant: Plant, file: File, why: str) -> Read:

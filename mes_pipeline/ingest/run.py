@@ -1,10 +1,8 @@
 """What the steps of one run share: the servers, the plant, and a lease that fences its writes."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -19,12 +17,9 @@ from mes_pipeline.storage.ledger import File
 from mes_pipeline.storage.store import Store
 
 T = TypeVar("T")
-R = TypeVar("R")
 
 BATCH_BYTES = 16_000_000
 BATCH_FILES = 200
-THREADS = 3 if (os.cpu_count() or 1) > 2 else 2
-"""More of them at parsing only wait for each other."""
 
 
 @dataclass(frozen=True)
@@ -66,15 +61,6 @@ def batches(things: Iterable[T], size: Callable[[T], int]) -> Iterator[list[T]]:
         total += size(thing)
     if batch:
         yield batch
-
-
-def overlapped(work: Callable[[T], R], things: Iterable[T], threads: int = THREADS) -> Iterator[R]:
-    """Like `map`, but one batch is parsed while another waits for a server."""
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield from pool.map(work, things)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

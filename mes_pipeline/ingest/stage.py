@@ -8,9 +8,9 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from mes_pipeline.ingest.read import MAX_TRIES, Read, failed, isolated, read_batch
+from mes_pipeline.ingest.read import MAX_TRIES, Read, failed, in_batches, isolated, read_batch
 from mes_pipeline.ingest.rows import Row
-from mes_pipeline.ingest.run import Run, batches, overlapped, phase
+from mes_pipeline.ingest.run import Run, phase
 from mes_pipeline.model.files import Status, digest_of
 from mes_pipeline.model.problems import Problem
 from mes_pipeline.storage import counters, ledger
@@ -52,7 +52,7 @@ def stage(run: Run, day: date, sources: Collection[str], *, again: bool) -> Stag
         finished = run.transact(lambda connection: ledger.finished(connection, day, sources))
         files += [file for file in finished if file.id not in claimed]
     total = Staged().add(_stage_suspect(run, file) for file in suspects)
-    return total.add(overlapped(partial(_stage_isolated, run), batches(files, lambda file: file.size)))
+    return total.add(in_batches(run.store, partial(_stage_isolated, run), files))
 
 
 def _stage_isolated(run: Run, files: Sequence[File]) -> Staged:

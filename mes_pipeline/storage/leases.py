@@ -4,6 +4,7 @@ Dagster's default launcher can't see that a worker has died. So a run renews a l
 has one: a run that was wrongly taken for dead fails at its next write and harms nothing.
 """
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,10 @@ from mes_pipeline.storage.tables.files import beats, leases, ledger
 
 LEASE_SECONDS = 25
 _RENEW_SECONDS = 3
+
+# A worker that was forked during a renewal would inherit whatever locks the driver held, and could wait for ever.
+_renewing = threading.Lock()
+os.register_at_fork(before=_renewing.acquire, after_in_parent=_renewing.release, after_in_child=_renewing.release)
 
 
 class LeaseLost(StorageError):
@@ -60,7 +65,7 @@ def lease(store: Store, run_id: str) -> Iterator[None]:
 
     def renew() -> None:
         while not done.wait(_RENEW_SECONDS):
-            with suppress(StorageError, sa.exc.SQLAlchemyError), store.engine.begin() as connection:
+            with _renewing, suppress(StorageError, sa.exc.SQLAlchemyError), store.engine.begin() as connection:
                 connection.execute(beats.update().where(beats.c.run_id == run_id).values(at=NOW))
 
     threading.Thread(target=renew, daemon=True).start()

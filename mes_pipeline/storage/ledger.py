@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
-from datetime import date, timedelta
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -71,12 +71,6 @@ def waiting(connection: sa.Connection) -> list[tuple[date, str]]:
         (day, source)
         for day, source in connection.execute(sa.select(ledger.c.day, ledger.c.source).where(_READY).distinct())
     ]
-
-
-def active_sources(connection: sa.Connection, within: timedelta) -> set[str]:
-    since = sa.func.timestampadd(sa.text("SECOND"), -int(within.total_seconds()), NOW)
-    latest = sa.select(ledger.c.source).group_by(ledger.c.source).having(sa.func.max(ledger.c.arrived_at) > since)
-    return set(connection.scalars(latest))
 
 
 def claim(connection: sa.Connection, run_id: str, day: date, sources: Collection[str]) -> list[File]:

@@ -37,13 +37,23 @@ def record_heartbeat(connection: sa.Connection, source: str, **said: Any) -> Non
     connection.execute(insert(heartbeats).values(source=source, **values).on_duplicate_key_update(values))
 
 
-def source_states(connection: sa.Connection, plant: Plant) -> list[SourceState]:
-    """In the order of `plant.toml`."""
+def _last_files(connection: sa.Connection, plant: Plant) -> tuple[datetime, dict[str, datetime | None]]:
+    """The database's time, and the arrival of each source's last file."""
     # One look into the index for each source. With GROUP BY, MySQL may read the whole index.
     latest = sa.select(sa.func.max(ledger.c.arrived_at))
     each = (latest.where(ledger.c.source == name).scalar_subquery() for name in plant.sources)
     now, *times = connection.execute(sa.select(NOW, *each)).one()
-    last_files = dict(zip(plant.sources, times, strict=True))
+    return now, dict(zip(plant.sources, times, strict=True))
+
+
+def active_sources(connection: sa.Connection, plant: Plant, within: timedelta) -> set[str]:
+    now, last_files = _last_files(connection, plant)
+    return {name for name, at in last_files.items() if at and now - at < within}
+
+
+def source_states(connection: sa.Connection, plant: Plant) -> list[SourceState]:
+    """In the order of `plant.toml`."""
+    now, last_files = _last_files(connection, plant)
     beats = {row.source: row._asdict() for row in connection.execute(heartbeats.select())}
     states = []
     for name, source in plant.sources.items():

@@ -29,6 +29,11 @@ class Store:
 
         return Buckets(self.settings)
 
+    def forget_connections(self) -> None:
+        """In a forked process, where they are the parent's."""
+        self.engine.dispose(close=False)
+        vars(self).pop("buckets", None)
+
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """For an answer made of several queries: all of them see one moment, never half a swap."""

@@ -18,10 +18,11 @@ import sqlalchemy as sa
 
 from mes_pipeline.ingest import correct, inbox
 from mes_pipeline.ingest.archive import fetch
-from mes_pipeline.ingest.run import THREADS, Run, running
+from mes_pipeline.ingest.run import Run, running
 from mes_pipeline.ingest.stage import stage
 from mes_pipeline.ingest.status import Decision
 from mes_pipeline.ingest.swap import swap
+from mes_pipeline.ingest.workers import WORKERS
 from mes_pipeline.model.files import ITEMS, WAITING, Status
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import MesError
@@ -117,7 +118,7 @@ def _register(run: Run, done: Rebuilt, progress: Callable[[str], None]) -> None:
             if file.status == Status.CANCELLED:
                 correct.note_mentions(store, file)
 
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(WORKERS) as pool:
         # Keys are listed by day and arrival, so the first copy of a file that was archived twice comes first.
         for keys in chunks(store.buckets.keys(store.buckets.raw, RAW_FILES), _BATCH):
             progress(f"Registering {keys[0].removeprefix(RAW_FILES)[:10]}")
@@ -136,10 +137,11 @@ def _register(run: Run, done: Rebuilt, progress: Callable[[str], None]) -> None:
 
 def _landed(run: Run) -> Iterator[RawFile]:
     for source in inbox.survey(run.store.buckets, run.plant)[0]:
+        format_ = inbox.format_of(run.plant, source)
         for _, history in inbox.landed(run.store.buckets, run.plant, source):
             for version in (version for version in history if version.is_file):
                 with suppress(Missing), TemporaryFile() as copy:
-                    yield fetch(run, version, copy)
+                    yield fetch(run, version, format_, copy)
 
 
 def _enter(files: Sequence[RawFile], decided: Mapping[str, list[Decision]], connection: sa.Connection) -> Counter[str]:

@@ -19,8 +19,9 @@ from sqlalchemy.dialects.mysql import insert
 from mes_pipeline.ingest import inbox
 from mes_pipeline.ingest.contents import landed_copies
 from mes_pipeline.ingest.correct import DECISIONS, archived_decisions
-from mes_pipeline.ingest.run import THREADS, batches
+from mes_pipeline.ingest.run import batches
 from mes_pipeline.ingest.status import Decision
+from mes_pipeline.ingest.workers import WORKERS
 from mes_pipeline.model.files import WAITING
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.quality.history import chunks
@@ -134,7 +135,7 @@ def _registered(store: Store, plant: Plant, day: date, decided: set[str], found:
             theirs = connection.scalars(sa.select(decisions.c.file_id).where(decisions.c.file_id.in_(ids))).all()
             return files, list(stored.faults(connection, files, layouts)), set(theirs)
 
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(WORKERS) as pool:
         for batch in batches(_files_of(store, day), lambda file: file.size):
             files, faults, with_decisions = store.patiently(partial(in_database, [file.id for file in batch]))
             in_buckets = pool.map(lambda file: store.patiently(partial(_bytes_fault, store, file)), files)

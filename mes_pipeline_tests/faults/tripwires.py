@@ -32,7 +32,9 @@ def _trip(step, detail=""):
     except FileNotFoundError:
         return None
     order = mine.read_text()
-    mine.write_text(f"{os.getpid()} {detail}")
+    # Half the time, a batch's worker offers its run as the victim in its own place.
+    is_forked_by_run = multiprocessing.current_process().name.startswith("ForkProcess")
+    mine.write_text(f"{os.getppid() if is_forked_by_run and os.getpid() % 2 else os.getpid()} {detail}")
     mine.rename(tripped)
     while not order and tripped.exists():
         time.sleep(0.05)
@@ -64,12 +66,14 @@ def _cut_at_commit(_, run_id, file_ids, connection):
 
 
 def _wire_a_run():
-    from mes_pipeline.ingest import archive, read, stage, swap
+    from mes_pipeline.ingest import archive, read, run, stage, swap, workers
     from mes_pipeline.items import run as items
     from mes_pipeline.quality import exports, summaries
     from mes_pipeline.storage import leases, ledger, outcomes
     from mes_pipeline.storage.buckets import Buckets
 
+    # So that these small days are spread over workers, as large ones are.
+    run.BATCH_FILES, workers._WORTH_FORKING = 4, 2
     _after(archive, "fetch", lambda file, *_: file.source.startswith("line1") and _trip("fetched", file.path))
     _after(Buckets, "archive", "archived")
     _after(ledger, "register", "registered")
