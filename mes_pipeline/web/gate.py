@@ -1,6 +1,7 @@
 """What every request passes: a limit on its body, safe headers, the last catch, and one line in the log."""
 
 import logging
+import re
 import time
 
 from starlette.datastructures import MutableHeaders
@@ -12,6 +13,9 @@ from mes_pipeline.model.bounds import MAX_FILE_BYTES
 from mes_pipeline.web import errors
 
 MAX_JSON_BYTES = 8 * 1024 * 1024
+MAX_JSON_VALUES = 100_000
+"""Each wrong one becomes an error of a kilobyte."""
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _FORM_OVERHEAD = 16 * 1024
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin"}
 _log = logging.getLogger("mes_pipeline.access")
@@ -54,6 +58,7 @@ def _limited(request: Request, receive: Receive) -> Receive:
     has_file = request.headers.get("content-type", "").lower().startswith("multipart/")
     limit, allowance = (MAX_FILE_BYTES, _FORM_OVERHEAD) if has_file else (MAX_JSON_BYTES, 0)
     declared, seen = int(request.headers.get("content-length", 0)), 0
+    body = bytearray()
 
     def check(size: int) -> None:
         if size > limit + allowance:
@@ -65,6 +70,10 @@ def _limited(request: Request, receive: Receive) -> Receive:
         message = await receive()
         seen += len(message.get("body", b""))
         check(seen)
+        if not has_file and message["type"] == "http.request":
+            body.extend(message.get("body", b""))
+            if not message.get("more_body") and _STRING.sub(b"", body).count(b",") >= MAX_JSON_VALUES:
+                raise HTTPException(413, f"The request is too large; the limit is {MAX_JSON_VALUES:,} values.")
         return message
 
     return limited

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import anyio
+import pyarrow as pa
 
 T = TypeVar("T")
 
@@ -13,4 +14,11 @@ _SMALL, _LARGE = anyio.CapacityLimiter(4), anyio.CapacityLimiter(1)
 
 async def in_turn(work: Callable[[], T], size: int | None = None) -> T:
     """With no size it counts as large: that of a workbook, which is packed, tells nothing."""
-    return await anyio.to_thread.run_sync(work, limiter=_SMALL if size is not None and size <= _SMALL_BYTES else _LARGE)
+    if size is not None and size <= _SMALL_BYTES:
+        return await anyio.to_thread.run_sync(work, limiter=_SMALL)
+    async with _LARGE:
+        try:
+            return await anyio.to_thread.run_sync(work)
+        finally:
+            # Arrow would keep 100 MB after a large report, which a workbook then can't use.
+            pa.default_memory_pool().release_unused()

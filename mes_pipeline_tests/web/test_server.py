@@ -24,11 +24,18 @@ from mes_pipeline.model.bounds import MAX_FILE_BYTES
 from mes_pipeline.simulator import spi
 from mes_pipeline.storage.store import open_store
 from mes_pipeline.web.app import create_app
+from mes_pipeline.web.gate import MAX_JSON_VALUES
 from mes_pipeline_tests.web.client import Api, refusal, report
 from mes_pipeline_tests.web.serving import serving
 
 UPLOAD = "/api/v1/sources/line1-spi/files"
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
+
+
+def test_json_of_too_many_values_is_refused_and_commas_in_text_do_not_count(factory):
+    api = Api(factory)
+    assert api.post("/files/retry", json={"source": ["a"] * (MAX_JSON_VALUES + 1)}).status_code == 413
+    assert api.post("/files/retry", json={"reason": '",' * MAX_JSON_VALUES}).status_code == 400
 
 
 def test_a_body_that_is_too_large_or_has_no_token_is_refused_before_it_is_read(factory):
