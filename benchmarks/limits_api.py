@@ -16,12 +16,12 @@ from benchmarks.limits_workbooks import full_csv
 from benchmarks.readers import FILES
 from mes_pipeline.model.bounds import MAX_FILE_BYTES
 from mes_pipeline.quality.exports import MAX_BARCODES
-from mes_pipeline.web.gate import MAX_JSON_BYTES
+from mes_pipeline.web.gate import MAX_JSON_BYTES, MAX_JSON_VALUES
 from mes_pipeline_tests.factory import Factory
 
 _PAGE = 1000
-_SPI = "/sources/spi-block-zh/files"
-_KNOWN = f"/sources/{SOURCE}/files/known"
+_SPI = f"/sources/{SOURCE}/files"
+_KNOWN = f"{_SPI}/known"
 Ask = Callable[[], httpx.Response]
 
 
@@ -49,16 +49,17 @@ def _cases(client: httpx.Client) -> Iterator[tuple[str, list[Ask]]]:
     yield "one byte more", [send(_SPI, name, bytes(MAX_FILE_BYTES + 1))]
     yield (
         "a path of 1,024 bytes, and of one more",
-        [send(_SPI, *FILES["spi-block-zh"](1), path="x/" * 503 + "y" * n + ".csv") for n in (1, 2)],
+        [send(_SPI, name, b"", path=f"{'x/' * 503}{'y' * n}.csv") for n in (1, 2)],
     )
     yield "two dry runs of the largest workbook at once", [send("/items/imports", "a", full_csv(), dry_run="1")] * 2
 
     yield "JSON of the largest size", [post(_KNOWN, _filled(b'{"files": []', b" ", b"}"))]
-    yield "one byte more", [post(_KNOWN, b" " * (MAX_JSON_BYTES + 1))]
+    yield "one byte more of JSON", [post(_KNOWN, b" " * (MAX_JSON_BYTES + 1))]
     yield "a gigabyte of unstated length", [post(_KNOWN, (b" " * 2**20 for _ in range(1024)))]
     yield "JSON nested without end", [post(_KNOWN, _filled(b"", b"[", b""))]
     for url, field in ((_KNOWN, "files"), ("/files/retry", "status"), ("/exports", "barcodes")):
         yield f"JSON of empty objects as {field}", [post(url, _filled(b'{"%s":[' % field.encode(), b"{},", b"{}]}"))]
+    yield "the most values, all wrong", [post("/exports", {"barcodes": [{}] * MAX_JSON_VALUES})]
     unknown = b"{%s}" % b",".join(b'"%x":0' % n for n in range(MAX_JSON_BYTES // 10))
     yield "JSON of unknown fields", [post("/files/retry", unknown)]
     pairs = [{"path": f"{n:x>250}", "sha256": "0" * 64} for n in range(_PAGE + 1)]

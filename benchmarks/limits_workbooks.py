@@ -9,7 +9,14 @@ from benchmarks.limits_cap import apart
 from mes_pipeline.items import export
 from mes_pipeline.items.cells import FIELDS
 from mes_pipeline.items.report import ImportReport
-from mes_pipeline.model.bounds import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ITEM_ROWS, MAX_UNPACKED_BYTES
+from mes_pipeline.model.bounds import (
+    MAX_COLUMNS,
+    MAX_FILE_BYTES,
+    MAX_ITEM_CELLS,
+    MAX_ITEM_LISTED,
+    MAX_ITEM_ROWS,
+    MAX_UNPACKED_BYTES,
+)
 from mes_pipeline_tests.factory import Factory
 from mes_pipeline_tests.items.office import REFERENCES, Office, csv
 
@@ -60,8 +67,8 @@ def _filled(part: str, *where: str) -> bytes:
     return _xlsx([part * (_ROOM // len(part))], *where)
 
 
-def _listing(column: str, entry: str) -> bytes:
-    cells = (";".join(entry.format(n * 200 + m) for m in range(200)) for n in range(MAX_FILE_BYTES // 2200))
+def _listing(column: str, entry: str, count: int = MAX_ITEM_LISTED) -> bytes:
+    cells = (";".join(entry.format(n * 200 + m) for m in range(200)) for n in range(count // 200))
     return csv(f"name,{column}", *(f"N{n},{cell}" for n, cell in enumerate(cells)))
 
 
@@ -70,9 +77,10 @@ PREVIEWED: dict[str, Callable[[], bytes]] = {
     "one row more, as xlsx": lambda: _xlsx([_row(MAX_ITEM_ROWS, "ab")]),
     "every cell wrong": lambda: csv(",".join(FIELDS), *[",".join(["#REF!"] * len(FIELDS))] * ROWS),
     "the widest header over the most rows": lambda: csv("name" + ",x" * (MAX_COLUMNS - 1), *map(str, range(ROWS))),
-    "a CSV file of tiny cells": lambda: csv("name" + ",x" * 99, *["ab" + ",ab" * 99] * (MAX_FILE_BYTES // 301)),
-    "a CSV file full of attributes": lambda: _listing("attributes", "{}=1"),
-    "a CSV file full of programs": lambda: _listing("programs", "P{}"),
+    "the most cells": lambda: _xlsx([f"<row>{'<c><v>1</v></c>' * 100}</row>"] * (MAX_ITEM_CELLS // 100 - 1)),
+    "the most attributes": lambda: _listing("attributes", "{}=1"),
+    "the most programs": lambda: _listing("programs", "P{}"),
+    "200 programs more": lambda: _listing("programs", "P{}", MAX_ITEM_LISTED + 200),
     "a value in the farthest cell": lambda: _xlsx([_row(2, "ab"), _row(MAX_ITEM_ROWS - 1, "x", ["CZ"])]),
     "the largest unpacked size, of long names": lambda: _xlsx(
         _row(line, [f"L{line}", f"{line:x>30000}"]) for line in range(2, _ROOM // 30_200)

@@ -58,7 +58,7 @@ def import_items(
         if dry_run:
             book, _, report = imports.planned(store, plant, file.name, data, match)
             if errors and report.errors:
-                failed = export.annotated(book, {row.line: row.note for row in book.rows if row.errors})
+                failed = export.annotated(book, dict(book.notes(book.rows)))
         else:
             id_ = imports.submit(store, plant, file.name, data, match, plan)
             report = imports.outcome(store, id_, timeout)

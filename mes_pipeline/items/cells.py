@@ -201,4 +201,4 @@ def value_of(field: str, parse: Callable[[Cell], Any], cell: Cell) -> Any:
     try:
         return parse(cell)
     except BadCell as error:
-        return error
+        return BadCell(error.code, error.reason)  # Without the traceback, whose frames would stay in memory.

@@ -18,6 +18,8 @@ Match = Literal["code", "name"]
 Values = dict[str, Any]
 
 _NAMES = ("id", "name_key", "file_id", *ITEM_FIELDS)
+_REPEATING = ("file_id", "category", "unit", "currency", "tax_type", "tax_unit")
+"""Each of their few texts is kept once."""
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +37,12 @@ def name_key(name: str) -> str:
 
 def _stored(connection: sa.Connection, column: str, keys: Iterable[str]) -> Iterator[Values]:
     found = where_in(connection, sa.select(*master.c[_NAMES]), master.c[column], keys)
-    return (dict(zip(_NAMES, row, strict=True)) for row in found)
+    texts: dict[str, str] = {}
+    for row in found:
+        item = dict(zip(_NAMES, row, strict=True))
+        for name in _REPEATING:
+            item[name] = texts.setdefault(item[name], item[name])
+        yield item
 
 
 def _lines(rows: list[Row]) -> str:
@@ -105,11 +112,8 @@ def check_unique(connection: sa.Connection, book: Workbook, entries: list[Entry]
     """The entries whose barcode, code and programs are free, or are given up by another entry that succeeds."""
     columns = ["barcode"] if match == "code" else ["barcode", "code"]
     wanted: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-    released: dict[Entry, list[tuple[str, str]]] = {}
     for entry in entries:
         new, old = _claims(entry.after, columns), _claims(entry.before, columns)
-        if old and old != new:
-            released[entry] = [claim for claim in old if claim not in new]
         for claim in new if old != new else ():
             if claim not in old:
                 wanted[claim].append(entry)
@@ -134,7 +138,13 @@ def check_unique(connection: sa.Connection, book: Workbook, entries: list[Entry]
                 failed[entry] = None
                 unsettled.append(entry)
 
-    free = {claim for claims in released.values() for claim in claims}
+    def released(entry: Entry) -> list[tuple[str, str]]:
+        """What it gives up and another wants."""
+        asked_for = [claim for claim in _claims(entry.before, columns) if claim in holders]
+        kept = _claims(entry.after, columns) if asked_for else ()
+        return [claim for claim in asked_for if claim not in kept]
+
+    free = {claim for entry in entries for claim in released(entry)} if holders else set()
     for claim, rivals in wanted.items():
         if claim in holders and claim not in free:
             refuse(claim, Code.ALREADY_TAKEN, f"belongs to the item {holders[claim]}")
@@ -143,6 +153,6 @@ def check_unique(connection: sa.Connection, book: Workbook, entries: list[Entry]
                 claim, Code.REPEATED_KEY, f"is on lines {_lines([each.rows[0] for each in rivals])}; it must be unique"
             )
     while unsettled:  # An item that fails keeps what it would have given up.
-        for claim in released.get(unsettled.pop(), ()):
+        for claim in released(unsettled.pop()):
             refuse(claim, Code.ALREADY_TAKEN, f"belongs to the item {holders.get(claim)}, whose own row has an error")
     return [entry for entry in entries if entry not in failed]

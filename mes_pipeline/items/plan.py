@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
 from typing import Any
@@ -15,6 +15,7 @@ from mes_pipeline.items.matching import Entry, Match, check_unique, match_rows
 from mes_pipeline.items.read import Row, Workbook
 from mes_pipeline.model.problems import Code
 from mes_pipeline.storage import items
+from mes_pipeline.storage.database import chunks
 from mes_pipeline.storage.tables.items import opening_lines, terms
 
 CODE_PREFIX = "ITEM-"
@@ -58,13 +59,17 @@ class Plan:
         return dict(sorted(found.items()))
 
     def digest(self) -> str:
-        parts = (
+        parts: tuple[Iterable[Any], ...] = (
             [[row.line for row in self.rows if row.errors]],
             ([(each.before or _BLANK)[name] for name in ITEM_FIELDS] + [each.after["code"]] for each in self.entries),
             ((row.line, change.before) for row, change in self.lines.items()),
             ([each.rows[0].line for each in self.entries], self.new_terms),
         )
-        return hashlib.sha256(repr([list(part) for part in parts]).encode()).hexdigest()[:16]
+        digest = hashlib.sha256()
+        for part in parts:
+            for some in chunks(part):
+                digest.update(repr(some).encode())
+        return digest.hexdigest()[:16]
 
 
 def differs(entry: Entry) -> bool:
@@ -139,7 +144,7 @@ def _merge(entry: Entry, spellings: _Spellings) -> None:
         after.pop(name, None)
     if after["category"]:
         after["category"] = spellings["category", after["category"]]
-    if after["attributes"]:
+    if any(spellings["attribute", name] != name for name in after["attributes"] or ()):
         after["attributes"] = {spellings["attribute", name]: value for name, value in after["attributes"].items()}
 
 

@@ -1,16 +1,17 @@
 """A workbook's bytes as rows of values. A bad cell spoils its own row and no other."""
 
+import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from mes_pipeline.formats.reading import Reading, Unreadable
 from mes_pipeline.formats.sheet import open_sheet, plain
 from mes_pipeline.formats.spellings import BadCell
 from mes_pipeline.items import cells
 from mes_pipeline.items.cells import FIELDS, NUMBERS, STOCK_FIELDS, Cell, shown
-from mes_pipeline.model.bounds import MAX_FILE_BYTES, MAX_ITEM_ROWS
+from mes_pipeline.model.bounds import MAX_FILE_BYTES, MAX_ITEM_CELLS, MAX_ITEM_LISTED, MAX_ITEM_ROWS
 from mes_pipeline.model.plant import Plant
 from mes_pipeline.model.problems import Code, MesError, Problem
 from mes_pipeline.model.spreadsheets import unguarded
@@ -20,6 +21,7 @@ NOTES = "errors"
 
 _HEADINGS = {plain(name): name for name in FIELDS} | {"itemcode": "code", "itemname": "name"}
 _TITLE_ROWS = 50
+_LISTED = re.compile("[^;；؛|\n,，、،]+")
 _TOTALS = {"total", "totals", "subtotal", "grandtotal", "sum", "合计", "合計", "总计", "總計", "جمع", "جمعکل"}
 
 
@@ -31,6 +33,14 @@ class Rejected(MesError):
         self.problem = problem
 
 
+class Fault(NamedTuple):
+    """An error in few bytes, as every cell may have one. `Workbook.problem` spells it out."""
+
+    field: str | None
+    code: Code
+    reason: str
+
+
 @dataclass(slots=True, eq=False)
 class Row:
     line: int
@@ -39,11 +49,7 @@ class Row:
     """Before any correction."""
     values: dict[str, Any]
     """Of the cells that are filled and good. None clears a value."""
-    errors: list[Problem]
-
-    @property
-    def note(self) -> str:
-        return "; ".join(f"{each.column}: {each.message}" if each.column else each.message for each in self.errors[:8])
+    errors: list[Fault]
 
     @property
     def has_stock(self) -> bool:
@@ -63,12 +69,23 @@ class Workbook:
 
     def fail(self, row: Row, name: str, code: Code, reason: str) -> None:
         """`reason` follows the quoted cell, or `the cell is empty, and`."""
+        row.errors.append(Fault(name, code, reason))
+
+    def problem(self, row: Row, fault: Fault) -> Problem:
+        name, code, reason = fault
+        if name is None:
+            return Problem(code, reason, row.line)
         if name not in self.places:
-            row.errors.append(Problem(code, f"there is no such column, and it {reason}", row.line, name))
-            return
+            return Problem(code, f"there is no such column, and it {reason}", row.line, name)
         cell, heading = shown(row.cells[self.places[name]]), self.headings[self.places[name]]
         message = BadCell(code, reason).about(cell) if cell else f"the cell is empty, and {reason}"
-        row.errors.append(Problem(code, message, row.line, heading, cell, self.key(row, name)))
+        return Problem(code, message, row.line, heading, cell, self.key(row, name))
+
+    def notes(self, rows: Sequence[Row]) -> Iterator[tuple[int, str]]:
+        """The line and the first errors of each row that has any."""
+        for row in rows:
+            if problems := [self.problem(row, fault) for fault in row.errors[:8]]:
+                yield row.line, "; ".join(f"{p.column}: {p.message}" if p.column else p.message for p in problems)
 
 
 def check_size(size: int) -> None:
@@ -81,19 +98,21 @@ def read_workbook(plant: Plant, name: str, data: bytes, corrections: Mapping[str
     reading = Reading(name, data, plant.timezone)
     try:
         book, default_mark = _open(reading)
+        _check_listed(reading, book)
     except Unreadable:
         raise Rejected(reading.errors[0]) from None
     _correct(book, corrections or {})
     numbers = {row.cells[book.places[name]] for name in NUMBERS if name in book.places for row in book.rows}
     parsers = cells.parsers(plant, cells.decimal_marks(numbers, default_mark))
     for column, place in book.places.items():
-        # Most columns repeat a few texts, and each is read once.
+        # Most columns repeat a few texts, and each is read and kept once.
         distinct = {row.cells[place] for row in book.rows} - {""}
-        values = {cell: cells.value_of(column, parsers[column], cell) for cell in distinct}
+        values = {cell: (cell, cells.value_of(column, parsers[column], cell)) for cell in distinct}
         for row in book.rows:
             if (cell := row.cells[place]) == "":
                 continue
-            if type(value := values[cell]) is BadCell:
+            row.cells[place], value = values[cell]
+            if type(value) is BadCell:
                 book.fail(row, column, value.code, value.reason)
             else:
                 row.values[column] = value
@@ -124,15 +143,27 @@ def _open(reading: Reading) -> tuple[Workbook, str]:
         sheet, separator=max(",;\t|", key=lambda mark: max(_known(line.split(mark)) for line in head or [""]))
     )
     rows: list[tuple[int, list[Cell]]] = []
-    widths = {}
+    widths, widest = {}, 0
     for row in sheet.rows():
         if row.line >= MAX_ITEM_ROWS:
             reading.stop(Code.FILE_TOO_LARGE, f"the limit is {MAX_ITEM_ROWS - 1:,} lines", row.line)
+        if (len(rows) + 1) * (widest := max(widest, len(row.cells))) > MAX_ITEM_CELLS:
+            reading.stop(Code.FILE_TOO_LARGE, f"the limit is {MAX_ITEM_CELLS:,} cells, as rows times columns", row.line)
         rows.append((row.line, [unguarded(cell) if cell[:1] == "'" else cell for cell in row.cells]))
         widths[row.line] = len(row.cells), row.width
     book = _table(reading, rows)
     _check_widths(book, widths, ends_whole=sheet.body.endswith(b"\n"))
     return book, "" if sheet.separator == ";" else "."
+
+
+def _check_listed(reading: Reading, book: Workbook) -> None:
+    """Before they are read: each takes a hundred times its bytes in a plan."""
+    places = [book.places[name] for name in ("attributes", "programs") if name in book.places]
+    count = 0
+    for row in book.rows if places else ():
+        count += sum(len(_LISTED.findall(shown(row.cells[place]))) for place in places)
+        if count > MAX_ITEM_LISTED:
+            reading.stop(Code.FILE_TOO_LARGE, f"the limit is {MAX_ITEM_LISTED:,} attributes and programs", row.line)
 
 
 def _known(row: Sequence[Cell]) -> int:
@@ -168,9 +199,9 @@ def _check_widths(book: Workbook, widths: dict[int, tuple[int, int]], *, ends_wh
         filled, width = widths[row.line]
         if filled > len(book.headings):
             message = f"the line has {filled} cells and the header {len(book.headings)}; quote text with a separator"
-            row.errors.append(Problem(Code.MALFORMED, message, row.line))
+            row.errors.append(Fault(None, Code.MALFORMED, message))
         elif row is book.rows[-1] and width < len(book.headings) and not ends_whole:
-            row.errors.append(Problem(Code.CUT_OFF, "the file ends in the middle of this line", row.line))
+            row.errors.append(Fault(None, Code.CUT_OFF, "the file ends in the middle of this line"))
 
 
 def _correct(book: Workbook, corrections: Mapping[str, str]) -> None:

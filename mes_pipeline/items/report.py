@@ -95,7 +95,7 @@ def describe(book: Workbook, plan: Plan, match: Match) -> ImportReport:
     inserted = sum(not entry.before for entry in plan.entries)
     failed = [row for row in plan.rows if row.errors]
     unknown: dict[str, dict[str, None]] = defaultdict(dict)
-    for error in (error for row in failed for error in row.errors if error.code == Code.UNKNOWN_REFERENCE):
+    for error in (book.problem(r, each) for r in failed for each in r.errors if each.code == Code.UNKNOWN_REFERENCE):
         unknown[str(error.column)][str(error.value)] = None
     return ImportReport(
         status=Status.COMPLETED_WITH_ERRORS if failed else Status.COMPLETED,
@@ -106,7 +106,7 @@ def describe(book: Workbook, plan: Plan, match: Match) -> ImportReport:
             skipped=len(plan.rows) - len(changing) - len(failed),
             errors=len(failed),
         ),
-        errors=list(islice((error for row in failed for error in row.errors), SHOWN)),
+        errors=list(islice((book.problem(row, each) for row in failed for each in row.errors), SHOWN)),
         error_total=sum(len(row.errors) for row in failed),
         warnings=book.warnings,
         reference_summary=ReferenceSummary(

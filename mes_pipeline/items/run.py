@@ -119,7 +119,7 @@ def _apply(
     with timed(performance, "apply_ms"):
         apply_plan(connection, plan, file.id)
         connection.execute(failures.delete().filter_by(file_id=file.id))
-        items.insert(connection, failures, ((file.id, row.line, row.note) for row in plan.rows if row.errors))
+        items.insert(connection, failures, ((file.id, *note) for note in book.notes(plan.rows)))
     report.id, report.performance = file.id, performance
     statement = insert(imports).values(file_id=file.id, report=report.model_dump_json())
     connection.execute(statement.on_duplicate_key_update(report=statement.inserted.report))

@@ -20,7 +20,11 @@ MAX_HEADER_ROWS = 500
 """Rows above the table of a declared format."""
 MAX_MENTIONS = 50_000
 """Possible barcodes kept of a file that could not be read: enough for the most inspections that a file may hold."""
-MAX_ITEM_ROWS = 200_000
+MAX_ITEM_ROWS = 101_000
 """The first line of an item workbook that must be empty."""
+MAX_ITEM_CELLS = 4_000_000
+"""A workbook's rows times its columns."""
+MAX_ITEM_LISTED = 500_000
+"""Attributes and programs in a whole workbook."""
 MAX_UNPACKED_BYTES = 256 * 1024 * 1024
 """Of an xlsx file, which is a zip archive."""

@@ -94,9 +94,9 @@ def test_lists_in_cells_do_not_pass_for_the_separator():
     assert read(csv("name,programs", "x,a;b;c;d;e;f")) == [{"name": "x", "programs": list("abcdef")}]
 
 
-def unpacks_to(size):
+def unpacks_to(size, part="xl/sharedStrings.xml"):
     with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
-        archive.writestr("xl/sharedStrings.xml", b"")
+        archive.writestr(part, b"")
         archive.infolist()[0].file_size = size
     return out.getvalue()
 
@@ -115,6 +115,10 @@ def unpacks_to(size):
         (lambda: unpacks_to(bounds.MAX_UNPACKED_BYTES + 1), "FILE_TOO_LARGE"),
         (lambda: b"name" + b"\nx" * bounds.MAX_ITEM_ROWS, "FILE_TOO_LARGE"),
         (lambda: xlsx(HEADER, edit=lambda sheet: sheet.cell(bounds.MAX_ITEM_ROWS, 1, "x")), "FILE_TOO_LARGE"),
+        (lambda: unpacks_to(bounds.MAX_UNPACKED_BYTES // 2, "xl/styles.xml"), "FILE_TOO_LARGE"),
+        (lambda: b"name" + b",x" * 1999 + b"\nx" * (bounds.MAX_ITEM_CELLS // 2000), "FILE_TOO_LARGE"),
+        (lambda: xlsx(HEADER, edit=lambda sheet: sheet.cell(40_001, 100, "x")), "FILE_TOO_LARGE"),
+        (lambda: csv("name,programs", *["x," + "p;" * 1001] * (bounds.MAX_ITEM_LISTED // 1000)), "FILE_TOO_LARGE"),
         (lambda: xlsx(HEADER, edit=lambda sheet: sheet.cell(9, 16_000, "x")), "FILE_TOO_LARGE"),
     ],
 )
