@@ -23,6 +23,8 @@ from mes_pipeline.storage.tables.inspections import PUBLISHED, VALUES, headers
 
 Stage = Literal["landed", "queued", "reading", "staged", "finished"]
 
+_RECENT = 3000
+"""Files in which a name is looked for first."""
 _CURSOR_TIME = "%Y%m%d%H%M%S%f"
 _RENEWED = beats.c.at > sa.func.timestampadd(sa.text("SECOND"), -LEASE_SECONDS, NOW)
 # The sensor hands a dead run's files back, but it may have died with the run.
@@ -187,9 +189,21 @@ def list_files(
             raise _bad_cursor() from None
         query = query.where(ledger.c.arrived_at <= at, (ledger.c.arrived_at < at) | (ledger.c.id < last))
     with store.snapshot() as connection:
-        ids = connection.scalars(query.order_by(ledger.c.arrived_at.desc(), ledger.c.id.desc()).limit(limit + 1)).all()
+        query = query.order_by(ledger.c.arrived_at.desc(), ledger.c.id.desc()).limit(limit + 1)
+        ids = _by_name(connection, query, limit + 1) if only.name else connection.scalars(query).all()
         files = _statuses(store, plant, connection, ids[:limit])
     return FilePage(files, f"{files[-1].created_at:{_CURSOR_TIME}}{files[-1].id}" if len(ids) > limit else None)
+
+
+def _by_name(connection: sa.Connection, newest: sa.Select[str], wanted: int) -> Sequence[str]:
+    """In order of arrival, a file takes ten times as long to look at as in a scan. That pays only for a common name."""
+    edge = sa.select(ledger.c.arrived_at).order_by(ledger.c.arrived_at.desc()).offset(_RECENT).limit(1)
+    if since := connection.scalar(edge):
+        if len(ids := connection.scalars(newest.where(ledger.c.arrived_at > since)).all()) == wanted:
+            return ids
+        by_arrival = "IGNORE INDEX FOR ORDER BY (file_ledger_by_arrived_at, file_ledger_by_source_arrived_at)"
+        newest = newest.with_hint(ledger, by_arrival)
+    return connection.scalars(newest).all()
 
 
 def count_files(store: Store, plant: Plant, caller: Caller, only: Filter) -> dict[Status, int]:
@@ -197,6 +211,8 @@ def count_files(store: Store, plant: Plant, caller: Caller, only: Filter) -> dic
     caller.require(Action.READ)
     query = sa.select(ledger.c.status, sa.func.count()).where(*only.conditions(plant, caller))
     waiting = query.with_only_columns(_STATUS.label("shown"), sa.func.count()).where(ledger.c.status.in_(WAITING))
+    if only.name:  # Every row must be read, which is quickest in a scan.
+        query = query.with_hint(ledger, "IGNORE INDEX (file_ledger_by_status_day_source)")
     with store.snapshot() as connection:
         counts = dict(connection.execute(query.where(ledger.c.status.not_in(WAITING)).group_by("status")).all())
         counts |= dict(connection.execute(waiting.group_by("shown")).all())

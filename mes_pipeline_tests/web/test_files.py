@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import limits
 import openpyxl
+import pytest
 
 from mes_pipeline.ingest.archive import archive
 from mes_pipeline.ingest.contents import raw_lines
@@ -146,3 +147,15 @@ def test_polling_too_fast_gets_a_429_that_spares_other_tokens(factory, monkeypat
     assert refusal(answers[-1]) == (429, "TOO_MANY_REQUESTS")
     assert 1 <= int(answers[-1].headers["Retry-After"]) <= 3600
     assert api.get("/files", headers=bearer(factory, "bo", "read")).status_code == 200
+
+
+@pytest.mark.parametrize("recent", [1, 4, 100])
+def test_a_search_by_name_pages_alike_through_recent_and_old_files(factory, monkeypatch, recent):
+    monkeypatch.setattr("mes_pipeline.ingest.status._RECENT", recent)
+    api = Api(factory)
+    ids = [api.id_of(report(n), path=f"{'Wanted' if n % 3 else 'other'}-{n}.csv") for n in range(8)]
+    found, cursor = [], ""
+    while cursor is not None:
+        page = api.get("/files", params={"name": "wanted", "limit": 1, "cursor": cursor}).json()
+        found, cursor = found + [file["id"] for file in page["files"]], page["next_cursor"]
+    assert found == [id_ for n, id_ in enumerate(ids) if n % 3][::-1]

@@ -62,6 +62,7 @@ ledger = table(
     sa.Index(None, "day", "source"),
     sa.Index(None, "source", "arrived_at"),
     sa.Index(None, "arrived_at"),
+    sa.Index(None, "path", mysql_length=255),
 )
 
 attempts = table(
