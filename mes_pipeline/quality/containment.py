@@ -115,9 +115,8 @@ def contain(
             found, unjudged = _off_route(connection, products, asked.route, found, allowed)
         page = found[offset:][:limit]
         known = Histories(connection, {code for each in page if (code := each.barcode or each.panel_barcode)}, allowed)
-        page = [_with_product(products, known, each) for each in page]
         by_id = {seen.header.id: seen for seen in matching}
-        page = [replace(each, last=last_results(plant, _sightings(known, each, by_id))) for each in page]
+        page = [_followed(plant, products, known, each, _sightings(known, each, by_id)) for each in page]
         missing = unjudged + gaps.for_period(connection, landing, plant, asked.window(plant)[0], allowed)
         if hits is not None:
             missing = gaps.dropped(connection, *which) + missing
@@ -134,10 +133,13 @@ def contain(
     )
 
 
-def _with_product(products: Products, known: Histories, board: ContainedBoard) -> ContainedBoard:
-    its = products.of(known, board.barcode) if board.barcode else []
+def _followed(
+    plant: Plant, products: Products, known: Histories, board: ContainedBoard, sightings: list[Sighting]
+) -> ContainedBoard:
+    its = products.of(known, board.barcode, sightings) if board.barcode else []
     code = ", ".join(each.code for each in its) or products.code(board.program)
-    return replace(board, product=code, route="; ".join(filter(None, map(route_note, its))) or None)
+    route = "; ".join(filter(None, map(route_note, its))) or None
+    return replace(board, last=last_results(plant, sightings), product=code, route=route)
 
 
 def _off_route(
@@ -157,9 +159,8 @@ def _off_route(
         ("no_route", unjudged, "with no readable barcode or no known route."),
         ("unfinished", unfinished, 'yet to reach the end of the route. The route filter "unfinished" lists them.'),
     ]
-    return off, [
-        Gap(kind, f"Left out: {counted(n, 'matching board')} {why}", count=n) for kind, n, why in left_out if n
-    ]
+    told = (Gap(kind, f"Left out: {counted(n, 'matching board')} {why}", count=n) for kind, n, why in left_out)
+    return off, [gap for gap in told if gap.count]
 
 
 def _clauses(

@@ -37,7 +37,7 @@ class Seen:
     header: sa.Row[Any]
     boards: tuple[Board, ...]
 
-    @property
+    @cached_property
     def order(self) -> tuple[Any, ...]:
         return self.header.inspected_at, self.header.arrived_at, self.header.file_id, self.header.ordinal
 
@@ -49,7 +49,7 @@ class Seen:
     def barcodes(self) -> set[str]:
         return {board.barcode for board in self.boards if board.barcode}
 
-    @property
+    @cached_property
     def panel(self) -> str | None:
         """Some machines give one board's barcode as the panel's. That names no panel."""
         return None if self.header.panel_barcode in self.barcodes else self.header.panel_barcode
@@ -126,6 +126,7 @@ class Histories:
         self._as_board: dict[str, list[Seen]] = defaultdict(list)
         self._as_panel: dict[str, list[Seen]] = defaultdict(list)
         self._as_parent: dict[str, list[Seen]] = defaultdict(list)
+        self._beside_unread: dict[str, list[Seen]] = defaultdict(list)
         asked: set[str] = set()
         known: set[int] = set()
 
@@ -136,6 +137,8 @@ class Histories:
                 known.add(seen.header.id)
                 for code in seen.barcodes:
                     self._as_board[code].append(seen)
+                    if seen.has_unread:
+                        self._beside_unread[code].append(seen)
                 for index, name in ((self._as_panel, seen.panel), (self._as_parent, seen.header.parent_barcode)):
                     if name:
                         index[name].append(seen)
@@ -143,19 +146,28 @@ class Histories:
         fetch(barcodes)
         members = {member for code in barcodes for member in self.members(code)}
         fetch(members)
-        fetch(kin for code in {*barcodes, *members} for kin in self.panels(code) | self.parents(code))
-        fetch(sibling for code in {*barcodes, *members} for sibling in self.siblings(code))
+        # The boards of a panel share their kin, so these go by inspection and by panel rather than by board.
+        subjects = {*barcodes, *members}
+
+        def theirs() -> Collection[Seen]:
+            return {id(seen): seen for code in subjects for seen in self._as_board[code]}.values()
+
+        fetch(kin for seen in theirs() for kin in (seen.panel, seen.header.parent_barcode) if kin)
+        panels = {seen.panel for seen in theirs() if seen.panel} | set(filter(self._lent, subjects))
+        fetch(set().union(*(seen.barcodes for seen in theirs()), *map(self.on_panel, panels)))
 
     def _lent(self, barcode: str) -> bool:
         """Whether this is one board's barcode that also names its panel, as on a panel with no label of its own."""
+        if not self._as_panel.get(barcode):
+            return False
         calling_it_a_panel = {seen.header.source for seen in self._as_panel[barcode]}
-        return bool(calling_it_a_panel) and any(
+        return any(
             len(seen.barcodes) > 1 or (seen.header.source in calling_it_a_panel and _numbered(seen))
             for seen in self._as_board[barcode]
         )
 
     def _as_whole_panel(self, barcode: str) -> list[Seen]:
-        return [] if self._lent(barcode) else self._as_panel[barcode]
+        return [] if self._lent(barcode) else self._as_panel.get(barcode, [])
 
     def is_of_panel(self, seen: Seen, panel: str) -> bool:
         """A machine that reads only the panel's barcode may report it as a board's."""
@@ -174,7 +186,7 @@ class Histories:
 
     def members(self, barcode: str) -> set[str]:
         """The boards of this panel or parent unit."""
-        holding = (*self._as_whole_panel(barcode), *self._as_parent[barcode])
+        holding = (*self._as_whole_panel(barcode), *self._as_parent.get(barcode, ()))
         return {code for seen in holding for code in seen.barcodes} - {barcode}
 
     def siblings(self, barcode: str) -> set[str]:
@@ -194,7 +206,7 @@ class Histories:
         held = [
             each.seen for member in self.members(barcode) for each in self._of_board(member) if each.via != "parent"
         ]
-        for seen in (*self._as_parent[barcode], *held):
+        for seen in (*self._as_parent.get(barcode, ()), *held):
             found.setdefault(seen.header.id, Sighting(seen, "member", seen.outcome))
         return sorted(found.values(), key=lambda sighting: sighting.seen.order)
 
@@ -205,8 +217,8 @@ class Histories:
         whole = [seen for panel in panels for seen in self._as_board[panel] if self.is_of_panel(seen, panel)]
         # Where every board was read and none is this one, only siblings were inspected.
         whole += [seen for panel in panels for seen in self._as_panel[panel] if seen.has_unread]
-        siblings = self.siblings(barcode)
-        whole += [s for code in siblings for s in self._as_board[code] if s.has_unread and s.barcodes <= siblings]
+        siblings = self.siblings(barcode) if self._beside_unread else set()
+        whole += [s for code in siblings for s in self._beside_unread.get(code, ()) if s.barcodes <= siblings]
         for seen in whole:
             if barcode not in seen.barcodes:
                 unread = worst(board.result for board in seen.boards if board.barcode is None)

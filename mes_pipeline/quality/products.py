@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -55,17 +56,17 @@ class Products:
     def code(self, program: str | None) -> str | None:
         return item.code if (item := self._item(program)) else None
 
-    def of(self, known: Histories, barcode: str) -> list[Product]:
-        """Usually one. A panel or a unit has passed only if each of its boards has."""
+    def of(self, known: Histories, barcode: str, its: list[Sighting] | None = None) -> list[Product]:
+        """Usually one. A panel or a unit has passed only if each of its boards has. `its` is `known.of(barcode)`."""
         members = known.members(barcode)
         is_panel = any(barcode in known.panels(member) for member in members)
         items, results = {}, defaultdict(list)
         for subject in members if is_panel else (barcode, *members):
-            last = _last_by_station(sightings := known.of(subject))
+            sightings = its if its and subject == barcode else known.of(subject)
             own = (self._item(each.seen.header.program) for each in sightings if each.via in ("board", "panel"))
             for code, item in {item.code: item for item in own if item}.items():
                 items[code] = item
-                results[code].append(last)
+                results[code].append(_last_by_station(sightings))
         return [self._judged(items[code], results[code]) for code in sorted(items)]
 
     def _judged(self, item: sa.Row[Any], results: list[dict[str, str | None]]) -> Product:
@@ -78,9 +79,9 @@ class Products:
             skipped |= set(seen[:reached]) - last.keys()
             unfinished |= set(seen[reached:]) - last.keys()
         missing = (sorted(stations, key=seen.index) for stations in (skipped, unfinished - skipped))
-        product = Product(item.code, item.name, route, None, failed, *missing)
-        clean: Verdict = "passed" if seen == route else "unknown"
-        return replace(product, verdict=next(iter(product.faults), clean)) if route else product
+        faults = (failed, *missing)
+        verdict = next(compress(_FAULTS, faults), "passed" if seen == route else "unknown")
+        return Product(item.code, item.name, route, verdict if route else None, *faults)
 
 
 def _last_by_station(sightings: Iterable[Sighting]) -> dict[str, str | None]:

@@ -10,19 +10,29 @@ from mes_pipeline.storage.tables.inspections import LAYOUT_ROWS, VALUES
 
 Columns = dict[str, list[Any]]
 
+_AT_ONCE = 2000
+"""Rows of a layout in one cell, which must fit MySQL's packet."""
+
 
 def layout_columns(
     connection: sa.Connection, kind: Kind, layout_ids: Collection[int], names: Collection[str]
 ) -> dict[int, Columns]:
     """These shared columns of each layout, in the order of `n`."""
     table = LAYOUT_ROWS[kind.name]
-    # One JSON cell a row decodes several times as fast as its columns would in the driver.
-    cells = sa.func.json_array(*(table.c[name] for name in names), type_=sa.JSON)
-    query = sa.select(table.c.layout_id, cells).where(table.c.layout_id.in_(layout_ids))
-    rows: dict[int, list[Any]] = {}
-    for layout_id, row in connection.execute(query.order_by(table.c.layout_id, table.c.n)):
-        rows.setdefault(layout_id, []).append(row)
-    return {id_: dict(zip(names, map(list, zip(*its, strict=True)), strict=True)) for id_, its in rows.items()}
+    # One JSON cell for many rows decodes several times as fast as the rows would in the driver.
+    cells = sa.func.json_arrayagg(sa.func.json_array(table.c.n, *(table.c[name] for name in names)), type_=sa.JSON)
+    query = sa.select(table.c.layout_id, cells).group_by(table.c.layout_id)
+    found: dict[int, Columns] = {}
+    start = 0
+    while layout_ids:
+        part = query.where(table.c.layout_id.in_(layout_ids), table.c.n.between(start, start + _AT_ONCE - 1))
+        layout_ids, start = [], start + _AT_ONCE
+        for layout_id, rows in connection.execute(part):
+            _, *columns = zip(*sorted(rows), strict=True)
+            for name, column in zip(names, columns, strict=True):
+                found.setdefault(layout_id, {}).setdefault(name, []).extend(column)
+            layout_ids += [layout_id] * (len(rows) == _AT_ONCE)
+    return found
 
 
 def measured_column(kind: Kind, packed: Mapping[Any, Any], name: str, rows: Iterable[int]) -> list[Any]:
