@@ -8,10 +8,11 @@ from benchmarks.latency import latency
 from benchmarks.limits import limits
 from benchmarks.pipeline import day, growth, odd, small
 from benchmarks.readers import readers
+from benchmarks.routes import routes
 from benchmarks.upload import upload
 from benchmarks.uploader import uploader
 
-MEASURES = (day, small, odd, growth, latency, readers, limits, upload, uploader, items, answers)
+MEASURES = (day, small, odd, growth, latency, readers, limits, upload, uploader, items, answers, routes)
 
 
 def _show(lines):

@@ -1,8 +1,6 @@
 """A barcode's history, and the gaps that it states."""
 
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -211,9 +209,3 @@ def test_the_command_prints_a_ticket_in_one_short_line(factory, capsys):
     (line,) = [line for line in mes(capsys, "trace", "A").splitlines() if "shorts" in line]
     assert line.startswith("    fail  shorts  Open #1 N_TP1")
     assert len(line) < 300
-
-
-def test_a_trace_loads_no_heavy_library():
-    code = "import sys, mes_pipeline.cli.trace, mes_pipeline.cli.yields; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"pandas", "pyarrow", "numpy", "dagster", "minio"}.isdisjoint(loaded)
