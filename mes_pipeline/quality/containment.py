@@ -116,7 +116,7 @@ def contain(
         page = found[offset:][:limit]
         known = Histories(connection, {code for each in page if (code := each.barcode or each.panel_barcode)}, allowed)
         by_id = {seen.header.id: seen for seen in matching}
-        page = [_followed(plant, products, known, each, _sightings(known, each, by_id)) for each in page]
+        page = list(_followed(plant, products, known, page, by_id))
         missing = unjudged + gaps.for_period(connection, landing, plant, asked.window(plant)[0], allowed)
         if hits is not None:
             missing = gaps.dropped(connection, *which) + missing
@@ -134,12 +134,22 @@ def contain(
 
 
 def _followed(
-    plant: Plant, products: Products, known: Histories, board: ContainedBoard, sightings: list[Sighting]
-) -> ContainedBoard:
-    its = products.of(known, board.barcode, sightings) if board.barcode else []
-    code = ", ".join(each.code for each in its) or products.code(board.program)
-    route = "; ".join(filter(None, map(route_note, its))) or None
-    return replace(board, last=last_results(plant, sightings), product=code, route=route)
+    plant: Plant, products: Products, known: Histories, page: list[ContainedBoard], matching: dict[int, Seen]
+) -> Iterator[ContainedBoard]:
+    """With their last results, products and routes. Most boards fared as their siblings did, and are judged once."""
+    judged: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for board in page:
+        barcode, sightings = board.barcode, _sightings(known, board, matching)
+        holder = barcode if barcode and known.members(barcode) else None
+        key = (bool(barcode), holder, board.program, *((id(each.seen), each.via, each.result) for each in sightings))
+        if key not in judged:
+            its = products.of(known, barcode, sightings) if barcode else []
+            judged[key] = {
+                "last": last_results(plant, sightings),
+                "product": ", ".join(each.code for each in its) or products.code(board.program),
+                "route": "; ".join(filter(None, map(route_note, its))) or None,
+            }
+        yield ContainedBoard(**vars(board) | judged[key])
 
 
 def _off_route(
