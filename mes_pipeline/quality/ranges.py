@@ -36,7 +36,7 @@ def in_range(
     if asked.component and groups:
         named = _rows_named(connection, kind, {group.layout_id for group in groups}, asked.component)
     groups = [group for group in groups if named is None or group.layout_id in named]
-    candidates = defaultdict(list)
+    candidates: dict[tuple[int, int], list[int]] = defaultdict(list)
     for group in _not_ruled_out(connection, asked, [each for each in groups if {*each.ids} != {None}], named):
         candidates[group.layout_id, group.row_count] += (id_ for id_ in group.ids if id_ is not None)
     below, above = (np.nan if bound is None else bound for bound in (asked.below, asked.above))

@@ -136,7 +136,8 @@ def _extend(stream: _Stream, block_id: int, old: list[_Member], coming: list[_Me
     packed = read_packed(connection, kind, ids, METRICS[kind.name])
     theirs = moments.select().where(moments.c.block_id == block_id)
     stored = {row.metric: row for row in connection.execute(theirs)} if old else {}
-    figures, written = {}, []
+    figures: dict[str, list[float | None]] = {}
+    written = []
     for metric in METRICS[kind.name]:
         cells = [packed[id_][metric] if id_ in packed else None for id_ in ids]
         if not any(cells) and metric not in stored:
