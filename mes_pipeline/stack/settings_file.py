@@ -9,6 +9,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from mes_pipeline.model.settings import SETTINGS_FILE
+from mes_pipeline.stack.children import MARK
 from mes_pipeline.stack.home import write_private
 
 _GENERATED = "  # generated"
@@ -24,7 +25,8 @@ def _own_lines(home: Path) -> list[str]:
 def chosen_settings(home: Path) -> dict[str, str]:
     """What the user has set, in the file or in the environment."""
     found = [*dotenv_values(stream=io.StringIO("\n".join(_own_lines(home)))).items(), *os.environ.items()]
-    chosen = {name: value for name, value in found if value and name.startswith("MES_") and name != "MES_HOME"}
+    # A shell that took the mark from the file would have its processes ended by `mes down`.
+    chosen = {name: v for name, v in found if v and name.startswith("MES_") and name not in ("MES_HOME", MARK)}
     if url := chosen.get("MES_DAGSTER_DATABASE_URL"):  # SQLAlchemy's default driver is not the one Dagster installs.
         chosen["MES_DAGSTER_DATABASE_URL"] = re.sub("^postgres(ql)?://", "postgresql+psycopg2://", url)
     # The children work in another folder.

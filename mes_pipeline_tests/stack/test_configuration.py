@@ -12,6 +12,7 @@ import yaml
 from mes_pipeline.model.problems import ConfigError
 from mes_pipeline.model.settings import load_settings
 from mes_pipeline.simulator.demo import DEMO_PLANT
+from mes_pipeline.stack.children import MARK
 from mes_pipeline.stack.demo import choose_plant
 from mes_pipeline.stack.services import write_instance
 from mes_pipeline.stack.settings_file import chosen_settings, write_settings
@@ -56,6 +57,11 @@ def test_a_server_that_was_named_once_is_remembered_until_another_is(home):
         write_settings(home, SERVERS | {"MES_DATABASE_URL": url}, keep=["MES_DATABASE_URL"])
         write_settings(home, SERVERS)
         assert chosen_settings(home) == {"MES_DATABASE_URL": url}
+
+
+def test_the_mark_of_a_homes_processes_is_no_setting(home, monkeypatch):
+    monkeypatch.setenv(MARK, str(home))
+    assert chosen_settings(home) == {}
 
 
 def test_a_url_without_its_scheme_is_named(home):
