@@ -70,7 +70,8 @@ def _reload(supervisor: Supervisor) -> None:
         say(f"The edit was not loaded. {error}")
     else:
         say(f"Loading the edited {plant_path()}.")
-        supervisor.restart("code", "web")
+        # The daemon too, or each of its ticks would fail until the code is back.
+        supervisor.restart("daemon", "code", "web")
 
 
 def _run(home: Home, stopping: threading.Event) -> None:
