@@ -28,6 +28,8 @@ postgresql:
   postgresqlHost: postgres.example.com
   postgresqlUsername: dagster
   postgresqlDatabase: dagster
+  # SQLAlchemy's default driver is not the one that Dagster installs.
+  postgresqlScheme: postgresql+psycopg2
 generatePostgresqlPasswordSecret: false
 global:
   postgresqlSecretName: dagster-postgresql-secret

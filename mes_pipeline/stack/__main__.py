@@ -14,7 +14,7 @@ from mes_pipeline.model.settings import home as home_path
 from mes_pipeline.model.settings import load_settings, plant_path
 from mes_pipeline.stack import control, servers
 from mes_pipeline.stack.children import stop, stop_strays
-from mes_pipeline.stack.doctor import check_plant
+from mes_pipeline.stack.doctor import HISTORY_URL, check_history, check_plant
 from mes_pipeline.stack.home import LOOPBACK, Home, open_home
 from mes_pipeline.stack.services import services
 from mes_pipeline.stack.settings_file import chosen_settings, write_settings
@@ -23,7 +23,7 @@ from mes_pipeline.storage.access import set_up
 
 _SERVERS = {
     "MES_S3_URL": servers.minio,
-    "MES_DAGSTER_DATABASE_URL": servers.postgres,
+    HISTORY_URL: servers.postgres,
     "MES_DATABASE_URL": servers.mysql,
 }
 _WHERE_THE_DATA_IS = re.compile("DATABASE_URL|_S3_|_BUCKET")
@@ -78,6 +78,8 @@ def _run(home: Home, stopping: threading.Event) -> None:
     check_plant()
     stop_strays(home.path, seconds=3)
     chosen = chosen_settings(home.path)
+    if HISTORY_URL in chosen:
+        check_history(chosen[HISTORY_URL])
     started = [server(home) for setting, server in _SERVERS.items() if setting not in chosen]
     own = {server.child.name: server for server in started}
     settings = _settings(home, chosen, own)

@@ -18,8 +18,10 @@ from mes_pipeline.model.plant import load_plant
 from mes_pipeline.model.problems import ConfigError, MesError
 from mes_pipeline.model.settings import SETTINGS_FILE, home, plant_path
 from mes_pipeline.stack.children import answers
+from mes_pipeline.stack.settings_file import chosen_settings, last_settings
 from mes_pipeline.storage.store import Store, open_store
 
+HISTORY_URL = "MES_DAGSTER_DATABASE_URL"
 _LOW_DISK_BYTES = 5 * 1024**3
 
 
@@ -113,6 +115,17 @@ def _landing(store: Store) -> str:
     return "every folder belongs to a source"
 
 
+def check_history(url: str) -> str:
+    """Dagster itself would say only that it has tried too often."""
+    try:
+        engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"connect_timeout": 10})
+        engine.connect().close()
+    except (sa.exc.SQLAlchemyError, ValueError) as error:
+        cause = " ".join(str(getattr(error, "orig", "it is not a URL")).split())
+        raise ConfigError(f"{HISTORY_URL} can't be used: {cause}") from None
+    return f"PostgreSQL at {engine.url.host}:{engine.url.port or 5432}"
+
+
 def _dagster(url: str) -> str:
     import httpx
 
@@ -165,6 +178,8 @@ def examine() -> Iterator[Finding]:
     yield (s3 := _try("s3", partial(_s3, store), f"{advice} {keys}"))
     if "fail" not in (s3.result, plant.result):
         yield _try("landing", partial(_landing, store))
+    if url := chosen_settings(home()).get(HISTORY_URL) or last_settings(home()).get(HISTORY_URL):
+        yield _try("postgres", partial(check_history, url), f"{advice} that setting.")
     logs = f"Run `mes up`, or see {home() / 'logs'}{os.sep}"
     if store.settings.dagster_url:
         yield _try("dagster", partial(_dagster, store.settings.dagster_url), logs)

@@ -1,5 +1,6 @@
 """Work on a whole file takes many times its size in memory, so it takes turns. Uploads wait on disk."""
 
+import ctypes
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -16,9 +17,13 @@ async def in_turn(work: Callable[[], T], size: int | None = None) -> T:
     """With no size it counts as large: that of a workbook, which is packed, tells nothing."""
     if size is not None and size <= _SMALL_BYTES:
         return await anyio.to_thread.run_sync(work, limiter=_SMALL)
-    async with _LARGE:
-        try:
-            return await anyio.to_thread.run_sync(work)
-        finally:
-            # Arrow would keep 100 MB after a large report, which a workbook then can't use.
-            pa.default_memory_pool().release_unused()
+    return await anyio.to_thread.run_sync(_tidily, work, limiter=_LARGE)
+
+
+def _tidily(work: Callable[[], T]) -> T:
+    """Arrow and glibc would each keep hundreds of MB that the next turn, on another thread, can't use."""
+    try:
+        return work()
+    finally:
+        pa.default_memory_pool().release_unused()
+        ctypes.CDLL(None).malloc_trim(0)

@@ -59,8 +59,11 @@ def test_an_edited_plant_takes_effect_by_itself_and_a_broken_one_is_reported(sta
     wait_for(lambda: 'no format "kaysight-i3070"' in (stack.home / "logs" / "supervisor.log").read_text())
     assert deliver(stack, "ict") == "completed"
 
+    log = stack.home / "logs" / "daemon.log"
+    before = len(log.read_text())
     (stack.folder / "plant.toml").write_text(PLANT + SOURCE.format("retest"))
     assert deliver(stack, "retest") == "completed"
+    assert "StatusCode.UNAVAILABLE" not in log.read_text()[before:]
 
 
 def test_reprocessing_right_after_an_edit_waits_for_the_code_server(stack, deliver):

@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from mes_pipeline.simulator.spi import spi_file
 from mes_pipeline.stack.children import started_for
+from mes_pipeline.stack.settings_file import last_settings
 from mes_pipeline.storage.migrate import VIEWS
 from mes_pipeline_tests.live import wait_for
 
@@ -125,7 +126,10 @@ def test_the_doctor_finds_no_fault_and_names_the_setting_behind_a_wrong_password
     assert (code, checks["dagster"]["result"]) == (0, "ok"), checks
 
     wrong = sa.make_url(live_stack.info["database_url"]).set(password="mistyped").render_as_string(hide_password=False)
-    code, checks = results(MES_DATABASE_URL=wrong, MES_S3_SECRET_KEY="mistyped")
+    history = sa.make_url(last_settings(live_stack.home)["MES_DAGSTER_DATABASE_URL"]).set(password="mistyped")
+    history = history.render_as_string(hide_password=False)
+    code, checks = results(MES_DATABASE_URL=wrong, MES_S3_SECRET_KEY="mistyped", MES_DAGSTER_DATABASE_URL=history)
+    assert "password authentication failed" in checks["postgres"]["message"]
     assert code == 1
     assert "MES_DATABASE_URL" in checks["mysql"]["message"]
     assert "MES_S3_URL, its keys" in checks["s3"]["message"]
