@@ -49,6 +49,12 @@ def survey(buckets: Buckets, plant: Plant) -> tuple[list[str], list[str]]:
     return sources, [entry for entry, name in names.items() if not plant.receives(name)]
 
 
+def undeleted(buckets: Buckets, strays: list[str]) -> list[str]:
+    """Those to tell people of. Deleting one, or moving it, leaves its versions listed."""
+    current = set(buckets.folders(buckets.landing, "")) if strays else ()
+    return [s for s in strays if (any(buckets.keys(buckets.landing, s)) if s.endswith("/") else s in current)]
+
+
 def landed(buckets: Buckets, plant: Plant, source: str) -> Iterator[tuple[date, list[Landed]]]:
     """Each key's versions, under the day of the oldest: one run takes them all, in their order."""
     format_ = format_of(plant, source)
@@ -85,4 +91,4 @@ def backlogs(buckets: Buckets, plant: Plant) -> tuple[dict[str, Backlog], list[s
         versions = (version for _, history in landed(buckets, plant, source) for version in history)
         if arrivals := [version.arrived_at for version in versions if version.is_file]:
             found[source] = Backlog(len(arrivals), min(arrivals))
-    return found, strays
+    return found, undeleted(buckets, strays)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import sqlalchemy as sa
 
 from mes_pipeline.formats.catalog import load_format
-from mes_pipeline.ingest.inbox import survey
+from mes_pipeline.ingest.inbox import survey, undeleted
 from mes_pipeline.model.plant import load_plant
 from mes_pipeline.model.problems import ConfigError, MesError
 from mes_pipeline.model.settings import SETTINGS_FILE, home, plant_path
@@ -110,7 +110,7 @@ def _s3(store: Store) -> str:
 
 
 def _landing(store: Store) -> str:
-    if strays := survey(store.buckets, load_plant())[1]:
+    if strays := undeleted(store.buckets, survey(store.buckets, load_plant())[1]):
         raise _Risk(f"No source reads {', '.join(strays[:10])}. Add it to plant.toml, or move the files.")
     return "every folder belongs to a source"
 

@@ -65,7 +65,7 @@ def _uploaders(connection: sa.Connection, plant: Plant) -> _Found:
 
 def _waiting(connection: sa.Connection, store: Store, plant: Plant) -> _Found:
     sources, strays = inbox.survey(store.buckets, plant)
-    for stray in (shorten(each) for each in strays[:_STRAYS]):
+    for stray in (shorten(each) for each in inbox.undeleted(store.buckets, strays)[:_STRAYS]):
         message = f"The landing bucket holds {stray!r}, which belongs to no source of plant.toml."
         yield f"unknown {stray}", Trouble(message, f"{stray!r} is no longer unknown or no longer in landing.")
     query = sa.select(ledger.c.source, sa.func.min(ledger.c.arrived_at)).where(ledger.c.status.in_(WAITING))

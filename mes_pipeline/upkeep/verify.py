@@ -109,7 +109,7 @@ def all_days(store: Store) -> list[date]:
 
 def _verify(store: Store, plant: Plant, parts: Iterable[str]) -> Findings:
     found = Findings()
-    strays = inbox.survey(store.buckets, plant)[1]
+    strays = inbox.undeleted(store.buckets, inbox.survey(store.buckets, plant)[1])
     found.add(Mismatch("unknown_source", f"landing: {name} belongs to no source of plant.toml") for name in strays)
     decided = set(store.buckets.folders(store.buckets.raw, DECISIONS))
     for part in parts:

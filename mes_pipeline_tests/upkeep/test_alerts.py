@@ -84,6 +84,16 @@ def test_a_failed_send_is_tried_again_for_that_url_alone_and_no_url_is_shown(fac
     assert (watch.heard, watch.tick()) == ([("/secret-b", alert)], [])
 
 
+def test_strays_that_are_deleted_as_any_s3_client_does_it_are_cleared(factory, watch):
+    buckets, keys = factory.store.buckets, ["line9/a.csv", "loose.csv"]
+    for key in keys:
+        buckets.put(buckets.landing, key, b"?")
+    assert watch.tick()[0].count("Alert:") == 2
+    buckets.remove(buckets.landing, [(key, None) for key in keys])
+    assert watch.tick()[0].count("Cleared:") == 2
+    assert verify(factory.store, factory.plant).mismatches == []
+
+
 def test_silence_backlogs_and_failures_are_told_once_they_have_lasted(factory, watch):
     factory.publish(FIRST, spi_file(AT, ["B2"]))
     factory.rows("UPDATE file_ledger SET arrived_at = '2025-03-03', status = IF(path LIKE 'B1%', 'received', 'failed')")

@@ -33,6 +33,7 @@ def overview(
         sources = [state for state in source_states(connection, plant) if caller.sees(state.name)]
     try:
         landed, strays = inbox.survey(store.buckets, plant)
+        strays = inbox.undeleted(store.buckets, strays)
     except StorageError:  # This is the page that people open when something is wrong.
         landed, strays = None, []
     context = {
