@@ -94,7 +94,7 @@ def _stock_dagster(running: Rig) -> Iterator[None]:
             daemon.terminate()
 
 
-def latency(*, seconds: int = 120, backfill: bool = True, stock: bool = True) -> Iterator[str]:
+def latency(*, seconds: int = 80, backfill: bool = True, stock: bool = True) -> Iterator[str]:
     """Landed to traceable: alone, during a backfill, and under Dagster's defaults."""
     days = [date(2026, 11, 1) + timedelta(days=n) for n in range(4)]
     with rig(sensor=True) as running:

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from itertools import islice
@@ -35,10 +36,10 @@ def _stored_bytes(running: Rig) -> int:
         return int(connection.scalar(sa.text(f"SELECT SUM(data_length + index_length) {tables}")))
 
 
-def day(*, files: int = 2000, peer_files: int = 200, repeats: int = 3) -> Iterator[str]:
+def day(*, files: int = 2000, peer_files: int = 100, repeats: int = 3) -> Iterator[str]:
     """A day of 1,376-pad panels: first load, reprocessing, memory and disk. The peers load a part of the same day."""
     loaders = {"dlt": peers.dlt_frames, "pandas": peers.pandas_to_sql, "a model per row": peers.row_models}
-    rates: dict[str, list[float]] = {name: [] for name in ("mes-pipeline", "reprocessing", *loaders)}
+    rates: dict[str, list[float]] = defaultdict(list)
     peaks, rows = [], 0
     with rig() as running:
         url = running.stack.settings.database_url
@@ -51,8 +52,12 @@ def day(*, files: int = 2000, peer_files: int = 200, repeats: int = 3) -> Iterat
             running.verify(written, _day(n))
             part = list(islice(spi_day(_day(n), files, seed=n), peer_files))
             for name, load in loaders.items():
-                some = part[: len(part) // 5] if load is peers.row_models else part
+                some = part[: len(part) // 10] if load is peers.row_models else part
                 rates[name].append(sum(file.rows for file in some) / load(some, url))
+            with running.local_infile():
+                for connections in (1, 2):
+                    seconds = peers.bare_load_data(part, url, connections)
+                    rates[f"bare LOAD DATA, {connections} at once"].append(sum(file.rows for file in part) / seconds)
         size, wide = _stored_bytes(running) / rows, peers.wide_bytes_per_row(part, url)
     ours = rates["mes-pipeline"]
     yield from (f"{name}: {spread(samples, ' rows/s', 0)}" for name, samples in rates.items())
@@ -64,16 +69,17 @@ def day(*, files: int = 2000, peer_files: int = 200, repeats: int = 3) -> Iterat
     yield f"disk: {size:.0f} bytes a pad against {wide:.0f} in the wide table, 1/{wide / size:.1f}"
 
 
-def small(*, files: int = 20_000, peer_files: int = 1500) -> Iterator[str]:
+def small(*, files: int = 20_000, peer_files: int = 600) -> Iterator[str]:
     """Test reports of 20 to 300 steps in three formats, against pandas with a transaction per file."""
+    part = list(islice(steps_day(DAY, files), peer_files))
     with rig() as running:
         written = running.land(steps_day(DAY, files), "value")
         ((today,),) = running.stack.sql("SELECT DATE(UTC_TIMESTAMP() + INTERVAL 8 HOUR)")
         ours = files / running.run(today, ("ict", "fct"))
         running.verify(written, today, "measurements", "value")
-        part = list(islice(steps_day(DAY, files), peer_files))
-        theirs = len(part) / peers.pandas_per_file(part, running.stack.settings.database_url)
-    yield f"{ours:,.0f} files/s against {theirs:,.0f}: {ours / theirs:.1f}x; peak {running.peak_bytes / 1e6:.0f} MB"
+        theirs = [len(part) / peers.pandas_per_file(part, running.stack.settings.database_url) for _ in range(3)]
+    yield f"{ours:,.0f} files/s against {spread(theirs, digits=0)}: {ours / statistics.median(theirs):.1f}x"
+    yield f"peak memory: {running.peak_bytes / 1e6:.0f} MB"
 
 
 def odd() -> Iterator[str]:

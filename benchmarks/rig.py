@@ -1,5 +1,6 @@
 """The whole stack in a scratch home, with runs launched by hand so that the clock covers exactly one."""
 
+import json
 import math
 import statistics
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import psutil
+import sqlalchemy as sa
 
 from mes_pipeline.ingest.backfills import ask, selector_of, start_run
 from mes_pipeline.model.plant import load_plant
@@ -43,6 +45,13 @@ def spread(samples: Sequence[float], unit: str = "", digits: int = 1) -> str:
     return f"{median} ({min(samples):,.{digits}f} to {max(samples):,.{digits}f})" if len(samples) > 1 else median
 
 
+def _memory(process: psutil.Process, family: set[psutil.Process]) -> int:
+    """The run's own peak so far, or what a worker does not share with it."""
+    if process.parent() in family:
+        return process.memory_full_info().uss
+    return int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
 @dataclass
 class Written:
     files: int = 0
@@ -54,7 +63,7 @@ class Written:
 class Rig:
     stack: LiveStack
     peak_bytes: int = 0
-    """Of the last run's worker."""
+    """Of the last run, with the workers that it forked."""
     last_run_seconds: float = 0
 
     def stop_sensor(self) -> None:
@@ -64,6 +73,17 @@ class Rig:
             answer = ask(self.stack.settings, _STOP, id=state["id"])["stopSensor"]
             assert answer == {"instigationState": {"status": "STOPPED"}}, answer
             time.sleep(2.5)
+
+    @contextmanager
+    def local_infile(self) -> Iterator[None]:
+        """For the one peer that needs it."""
+        password = json.loads((self.stack.home / "secrets.json").read_text())["mysql_root"]
+        root = sa.create_engine(self.stack.store.engine.url.set(username="root", password=password))
+        with root.connect() as connection:
+            connection.exec_driver_sql("SET GLOBAL local_infile = 1")
+            yield
+            connection.exec_driver_sql("SET GLOBAL local_infile = 0")
+        root.dispose()
 
     def deliver(self, file: SimulatedFile, line: int = 1) -> None:
         self.stack.store.buckets.deliver(f"line{line}-{file.format}", file.path, file.data)
@@ -86,11 +106,11 @@ class Rig:
         self.peak_bytes, start = 0, time.time()
         run_id = start_run(settings, selector, day, {} if again else {"mes/scope": "new"})
         while not (run := ask(settings, _RUN, id=run_id)["runOrError"])["endTime"]:
-            time.sleep(1)
-            for worker in set(code.children(recursive=True)) - resident:
-                with suppress(OSError, IndexError):
-                    peak = Path(f"/proc/{worker.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                    self.peak_bytes = max(self.peak_bytes, int(peak) * 1024)
+            for _ in range(3):
+                time.sleep(0.4)
+                with suppress(OSError, IndexError, psutil.Error):
+                    processes = set(code.children(recursive=True)) - resident
+                    self.peak_bytes = max(self.peak_bytes, sum(_memory(each, processes) for each in processes))
         assert run["status"] == "SUCCESS", run
         self.last_run_seconds = run["endTime"] - run["startTime"]
         return run["endTime"] - start
