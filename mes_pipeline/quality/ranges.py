@@ -103,8 +103,8 @@ def _not_ruled_out(
     for some in chunks(groups, _FETCHED_BLOCKS):
         stored = dict(connection.execute(query.where(moments.c.block_id.in_([g.block_id or 0 for g in some]))).all())
         for group in some:
-            if group.block_id in stored:
-                least, greatest = np.frombuffer(stored[group.block_id], EXTREME).reshape(2, -1)
+            if known := stored.get(group.block_id):
+                least, greatest = np.frombuffer(known, EXTREME).reshape(2, -1)
                 with np.errstate(over="ignore"):
                     possible = _may_match(asked, least, greatest, EXTREME.type)
                 if not (possible if named is None else possible[named[group.layout_id]]).any():

@@ -164,7 +164,9 @@ def _extend(stream: _Stream, block_id: int, old: list[_Member], coming: list[_Me
 
 
 @np.errstate(over="ignore")
-def _widened(stored: bytes, values: np.ndarray) -> bytes:
+def _widened(stored: bytes | None, values: np.ndarray) -> bytes | None:
+    if stored is None:
+        return None
     before = np.frombuffer(stored, EXTREME).reshape(-1, values.shape[1])
     return extremes(np.vstack([before, extremes(values, 0).astype(EXTREME)]), 0).tobytes()
 

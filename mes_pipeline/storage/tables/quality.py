@@ -110,7 +110,7 @@ moments = table(
     _key("block_id", sa.BigInteger),
     _key("metric", sa.String(16)),
     sa.Column("cells", mysql.LONGBLOB, nullable=False),
-    sa.Column("extremes", mysql.LONGBLOB, nullable=False, comment="Each row's least value, then each's greatest."),
+    sa.Column("extremes", mysql.LONGBLOB, comment="Each row's least value, then each's greatest. NULL if unknown."),
 )
 
 baselines = table(
