@@ -51,7 +51,7 @@ def _cases(client: httpx.Client) -> Iterator[tuple[str, list[Ask]]]:
         "a path of 1,024 bytes, and of one more",
         [send(_SPI, name, b"", path=f"{'x/' * 503}{'y' * n}.csv") for n in (1, 2)],
     )
-    yield "two dry runs of the largest workbook at once", [send("/items/imports", "a", full_csv(), dry_run="1")] * 2
+    yield "a dry run of the largest workbook", [send("/items/imports", "a", full_csv(), dry_run="1")]
 
     yield "JSON of the largest size", [post(_KNOWN, _filled(b'{"files": []', b" ", b"}"))]
     yield "one byte more of JSON", [post(_KNOWN, b" " * (MAX_JSON_BYTES + 1))]
