@@ -18,7 +18,7 @@ from mes_pipeline.storage.store import Store
 T = TypeVar("T")
 R = TypeVar("R")
 
-WORKERS = 3
+WORKERS = 3 if (os.cpu_count() or 1) > 2 else 2
 """Each holds a batch in memory, and together they must stay well under 1 GB."""
 _WORTH_FORKING = 4
 """Batches."""
@@ -28,19 +28,19 @@ _NICENESS = 10
 _task: Callable[[int], Any]
 
 
-def in_parallel(store: Store, work: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
+def in_parallel(store: Store, work: Callable[[T], R], batches: Sequence[T], workers: int = WORKERS) -> Iterator[R]:
     """Like `map`. `work` must be safe to repeat, and can change nothing in this process but by its result."""
     done = 0
     # A daemonic process, such as a Celery worker's, may have no children.
     if len(batches) >= _WORTH_FORKING and not multiprocessing.current_process().daemon:
         fork = multiprocessing.get_context("fork")
-        pool = ProcessPoolExecutor(WORKERS, fork, _become_worker, (store, lambda n: work(batches[n])))
+        pool = ProcessPoolExecutor(workers, fork, _become_worker, (store, lambda n: work(batches[n])))
         # If a worker is killed, this process does the rest. A file that kills it too is then found like any other.
         with suppress(BrokenProcessPool):
             for result in _mapped(pool, _do, range(len(batches))):
                 done += 1
                 yield result
-    yield from _mapped(ThreadPoolExecutor(WORKERS), work, batches[done:])
+    yield from _mapped(ThreadPoolExecutor(workers), work, batches[done:])
 
 
 def _mapped(pool: Executor, work: Callable[[T], R], things: Iterable[T]) -> Iterator[R]:
