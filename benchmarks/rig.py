@@ -106,11 +106,10 @@ class Rig:
         self.peak_bytes, start = 0, time.time()
         run_id = start_run(settings, selector, day, {} if again else {"mes/scope": "new"})
         while not (run := ask(settings, _RUN, id=run_id)["runOrError"])["endTime"]:
-            for _ in range(3):
-                time.sleep(0.4)
-                with suppress(OSError, IndexError, psutil.Error):
-                    processes = set(code.children(recursive=True)) - resident
-                    self.peak_bytes = max(self.peak_bytes, sum(_memory(each, processes) for each in processes))
+            time.sleep(1.5)  # Looking takes the processor from the run.
+            with suppress(OSError, IndexError, psutil.Error):
+                processes = set(code.children(recursive=True)) - resident
+                self.peak_bytes = max(self.peak_bytes, sum(_memory(each, processes) for each in processes))
         assert run["status"] == "SUCCESS", run
         self.last_run_seconds = run["endTime"] - run["startTime"]
         return run["endTime"] - start

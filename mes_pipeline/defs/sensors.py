@@ -31,6 +31,10 @@ _ACTIVE = timedelta(minutes=2)
 _TAGS = NEW_FILES_ONLY | {"dagster/max_retries": "0"}
 """The next tick finds what a dead run left. Dagster's own retries would only take slots from that run."""
 
+_CROWD, _REST_SECONDS = 200, 30
+"""Listing a backlog at every tick would take a processor from the runs that are clearing it."""
+_crowded_at: dict[str, float] = {}
+
 _State = dg.DagsterRunStatus
 
 
@@ -63,7 +67,11 @@ def waiting_files_sensor(plant: Plant) -> dg.SensorDefinition:
 def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.SensorResult:
     origin = context.code_location_origin
     reap(context.instance, store, origin.location_name if origin else None)
-    waiting = inbox.waiting(store, plant)
+    now = time.monotonic()
+    resting = [source for source, at in _crowded_at.items() if now - at < _REST_SECONDS]
+    resting = resting if resting and _busy_days(context.instance) else []
+    waiting = inbox.waiting(store, plant, resting)
+    _crowded_at.update({source: now for source, keys in waiting.keys.items() if keys >= _CROWD})
     requests = []
     if waiting.sources_by_day:
         busy = _busy_days(context.instance)
@@ -80,7 +88,7 @@ def tick(context: dg.SensorEvaluationContext, store: Store, plant: Plant) -> dg.
         today = days(plant).get_last_partition_key()
         if today not in _busy_days(context.instance):
             requests.append(dg.RunRequest(partition_key=today, asset_selection=[SUMMARIES], tags=_TAGS))
-    note = "Runs are at work on what waits." if waiting.sources_by_day else "No file is waiting."
+    note = "Runs are at work on what waits." if waiting.sources_by_day or resting else "No file is waiting."
     if waiting.strays:
         strays = f"Left in the landing bucket, as plant.toml has no such source: {', '.join(waiting.strays[:20])}"
         note += f" {strays}"

@@ -12,13 +12,13 @@ from typing import IO
 from mes_pipeline.formats.format import Format
 from mes_pipeline.ingest import inbox
 from mes_pipeline.ingest.run import BATCH_BYTES, Run, batches
-from mes_pipeline.ingest.workers import WORKERS, in_parallel
+from mes_pipeline.ingest.workers import in_threads
 from mes_pipeline.model.files import file_id
 from mes_pipeline.storage import ledger
 from mes_pipeline.storage.buckets import Landed, Missing, RawFile
 
-_WORKERS = WORKERS + 3
-"""They mostly wait for the S3 server."""
+_THREADS = 4
+"""They mostly wait for the S3 server, so processes would be no faster."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,9 @@ def archive(run: Run, day: date) -> Archived:
     def listing() -> list[list[Landed]]:
         return [keys for source in sources for its, keys in inbox.landed(buckets, run.plant, source) if its == day]
 
-    work = [*batches(run.store.patiently(listing), lambda history: sum(version.size for version in history))]
+    work = batches(run.store.patiently(listing), lambda history: sum(version.size for version in history))
     counts: Counter[str] = Counter()
-    for done in in_parallel(
-        run.store, lambda some: run.store.patiently(partial(archive_keys, run, some)), work, _WORKERS
-    ):
+    for done in in_threads(lambda batch: run.store.patiently(partial(archive_keys, run, batch)), work, _THREADS):
         counts += done
     return Archived(counts, strays)
 

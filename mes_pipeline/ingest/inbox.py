@@ -1,7 +1,7 @@
 """What waits in the landing bucket and in the ledger, and the day that each file belongs to."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -25,6 +25,8 @@ class Waiting:
     sources_by_day: dict[date, set[str]]
     strays: list[str]
     """Folders and keys of the landing bucket that belong to no source. They stay where they are."""
+    keys: Counter[str]
+    """How many of each source's were looked at."""
 
 
 def format_of(plant: Plant, source: str) -> Format | None:
@@ -64,17 +66,20 @@ def landed(buckets: Buckets, plant: Plant, source: str) -> Iterator[tuple[date, 
         yield day_of(plant, format_, history[0].path, history[0].arrived_at), history
 
 
-def waiting(store: Store, plant: Plant) -> Waiting:
+def waiting(store: Store, plant: Plant, unlisted: Collection[str] = ()) -> Waiting:
+    """Of the `unlisted` sources, only what is in the ledger."""
+    keys: Counter[str] = Counter()
     found: dict[date, set[str]] = defaultdict(set)
     sources, strays = survey(store.buckets, plant)
-    for source in sources:
+    for source in set(sources) - set(unlisted):
         for day, _ in islice(landed(store.buckets, plant, source), _GLANCE):
+            keys[source] += 1
             found[day].add(source)
     with store.engine.connect() as connection:
         for day, source in ledger.waiting(connection):
             if plant.receives(source):
                 found[day].add(source)
-    return Waiting(dict(found), strays)
+    return Waiting(dict(found), strays, keys)
 
 
 @dataclass(frozen=True)

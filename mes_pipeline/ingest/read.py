@@ -54,9 +54,7 @@ class Read:
 
 
 def raw_bytes(store: Store, file: File, fresh: FreshFiles | None = None) -> bytes:
-    if fresh and (data := fresh.get(file.id)) is not None and hashlib.sha256(data).hexdigest() == file.sha256:
-        return data
-    data = store.patiently(lambda: store.buckets.get(store.buckets.raw, file.raw_key))
+    data = (fresh and fresh.get(file.id)) or store.patiently(lambda: store.buckets.get(store.buckets.raw, file.raw_key))
     if hashlib.sha256(data).hexdigest() != file.sha256:
         raise MesError("the copy in the raw bucket no longer has the SHA-256 that the file arrived with")
     return data

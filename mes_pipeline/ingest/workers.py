@@ -28,19 +28,23 @@ _NICENESS = 10
 _task: Callable[[int], Any]
 
 
-def in_parallel(store: Store, work: Callable[[T], R], batches: Sequence[T], workers: int = WORKERS) -> Iterator[R]:
+def in_threads(work: Callable[[T], R], things: Iterable[T], threads: int = WORKERS) -> Iterator[R]:
+    return _mapped(ThreadPoolExecutor(threads), work, things)
+
+
+def in_parallel(store: Store, work: Callable[[T], R], batches: Sequence[T]) -> Iterator[R]:
     """Like `map`. `work` must be safe to repeat, and can change nothing in this process but by its result."""
     done = 0
     # A daemonic process, such as a Celery worker's, may have no children.
     if len(batches) >= _WORTH_FORKING and not multiprocessing.current_process().daemon:
         fork = multiprocessing.get_context("fork")
-        pool = ProcessPoolExecutor(workers, fork, _become_worker, (store, lambda n: work(batches[n])))
+        pool = ProcessPoolExecutor(WORKERS, fork, _become_worker, (store, lambda n: work(batches[n])))
         # If a worker is killed, this process does the rest. A file that kills it too is then found like any other.
         with suppress(BrokenProcessPool):
             for result in _mapped(pool, _do, range(len(batches))):
                 done += 1
                 yield result
-    yield from _mapped(ThreadPoolExecutor(workers), work, batches[done:])
+    yield from in_threads(work, batches[done:])
 
 
 def _mapped(pool: Executor, work: Callable[[T], R], things: Iterable[T]) -> Iterator[R]:

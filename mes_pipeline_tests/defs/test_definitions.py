@@ -102,6 +102,23 @@ def test_the_sensor_waits_for_a_run_under_way_and_backs_off_after_failures(facto
     assert (asked[0], asked[2]) == (1, 0)
 
 
+def test_a_backlog_is_listed_again_only_after_a_rest_or_when_no_run_is_at_work(factory, instance, monkeypatch):
+    def days_asked():
+        return [request.partition_key for request in tick(factory, instance).run_requests]
+
+    monkeypatch.setattr(sensors, "_CROWD", 2)
+    monkeypatch.setattr(sensors, "_crowded_at", {})
+    factory.land(spi_file(AT, ["B1"]), spi_file(AT, ["B2"]))
+    assert days_asked() == days_asked() == ["2026-12-01"]
+    tags = NEW_FILES_ONLY | {"dagster/partition": "2026-12-01"}
+    instance.add_run(dg.DagsterRun("ingest", tags=tags, status=dg.DagsterRunStatus.STARTED))
+    factory.land(spi_file(AT.replace(day=2), ["B3"]))
+    factory.land(spi_file(AT.replace(day=3), ["B4"]), source="line3-spi")
+    assert days_asked() == ["2026-12-03"]
+    monkeypatch.setattr(sensors, "_REST_SECONDS", 0)
+    assert days_asked() == ["2026-12-03", "2026-12-02"]
+
+
 def test_a_dead_run_is_failed_and_its_files_are_handed_back(factory, instance):
     factory.land(spi_file(AT, ["B1"]))
     dead = instance.add_run(dg.DagsterRun("ingest", status=dg.DagsterRunStatus.STARTED))

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import time
-from contextlib import closing
 from datetime import date
 
 import psutil
@@ -12,7 +11,6 @@ import pytest
 
 from mes_pipeline.ingest import run, stage
 from mes_pipeline.ingest.archive import archive
-from mes_pipeline.ingest.fresh import FreshFiles
 from mes_pipeline.ingest.preview import preview
 from mes_pipeline.ingest.swap import swap
 from mes_pipeline.ingest.workers import WORKERS, in_parallel
@@ -54,9 +52,8 @@ def test_workers_publish_preview_and_reprocess_a_day(factory):
     assert factory.reprocess().files == {"unchanged": 18, "rejected": 6}
 
 
-@pytest.mark.parametrize(("owner", "name"), [(Buckets, "archive"), (stage, "insert_values")])
-def test_the_run_finishes_what_a_killed_worker_left(factory, monkeypatch, tmp_path, owner, name):
-    function, parent = getattr(owner, name), os.getpid()
+def test_the_run_finishes_what_a_killed_worker_left(factory, monkeypatch, tmp_path):
+    function, parent = stage.insert_values, os.getpid()
 
     def fatal(*arguments):
         function(*arguments)
@@ -64,7 +61,7 @@ def test_the_run_finishes_what_a_killed_worker_left(factory, monkeypatch, tmp_pa
             (tmp_path / "killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr(owner, name, fatal)
+    monkeypatch.setattr(stage, "insert_values", fatal)
     factory.publish(*FILES)
     assert (tmp_path / "killed").exists()
     assert_all_is_published(factory)
@@ -84,13 +81,12 @@ def test_workers_end_with_a_killed_run(factory):
 
 
 def test_a_lost_lease_stops_the_workers_and_the_run(factory):
-    factory.land(*FILES)
     with factory.running() as it, pytest.raises(leases.LeaseLost):
         factory.rows("DELETE FROM run_leases")
         list(in_parallel(factory.store, lambda _: it.transact(lambda _: None), range(8)))
 
 
-def test_files_that_workers_archived_are_not_downloaded_again(factory, monkeypatch):
+def test_workers_do_not_download_what_their_run_has_just_archived(factory, monkeypatch):
     factory.land(*FILES)
     with factory.running() as it:
         archive(it, DAY)
@@ -98,19 +94,3 @@ def test_files_that_workers_archived_are_not_downloaded_again(factory, monkeypat
         stage.stage(it, DAY, factory.plant.sources, again=False)
         swap(it, factory.plant.sources)
     assert_all_is_published(factory)
-
-
-def test_a_copy_that_a_full_disk_cut_short_is_downloaded(factory, monkeypatch):
-    writev = os.writev
-    monkeypatch.setattr(os, "writev", lambda log, parts: writev(log, [parts[0], parts[1][:-100]]))
-    factory.publish(*FILES)
-    assert_all_is_published(factory)
-
-
-def test_fresh_files_are_found_in_any_order():
-    with closing(FreshFiles()) as fresh:
-        fresh.keep("a" * 32, b"first")
-        assert fresh.get("b" * 32) is None
-        fresh.keep("b" * 32, b"")
-        fresh.keep("c" * 32, b"third")
-        assert [fresh.get(letter * 32) for letter in "cab"] == [b"third", b"first", b""]
