@@ -90,7 +90,7 @@ def test_workers_do_not_download_what_their_run_has_just_archived(factory, monke
     factory.land(*FILES)
     with factory.running() as it:
         archive(it, DAY)
-        monkeypatch.setattr(Buckets, "get", lambda *_: b"not the file")
+        monkeypatch.setattr(Buckets, "get", lambda *_: b"")
         stage.stage(it, DAY, factory.plant.sources, again=False)
         swap(it, factory.plant.sources)
     assert_all_is_published(factory)
