@@ -93,9 +93,10 @@ def _translated() -> Iterator[None]:
 class Buckets:
     def __init__(self, settings: Settings) -> None:
         url = urlsplit(settings.s3_url)
-        # The client's own pool waits 300 s, five times over.
+        # The client's own pool waits 300 s, five times over. A server that is starting may never answer a request, and
+        # files must flow again within a minute.
         pool = urllib3.PoolManager(
-            timeout=urllib3.Timeout(connect=5, read=60),
+            timeout=urllib3.Timeout(connect=5, read=20),
             retries=urllib3.Retry(total=1),
             maxsize=16,
             ca_certs=settings.s3_ca_file and os.fspath(settings.s3_ca_file),

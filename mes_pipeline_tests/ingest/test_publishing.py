@@ -82,7 +82,7 @@ def test_an_object_of_an_unknown_source_stays_and_is_reported(factory):
     factory.publish(spi_file(AT, ["B1"]), source="nobody")
     factory.store.buckets.put(factory.store.buckets.landing, "line1-spi/folder/", b"")
     factory.publish()
-    assert inbox.waiting(factory.store, factory.plant) == inbox.Waiting({}, ["nobody/"])
+    assert inbox.waiting(factory.store, factory.plant) == inbox.Waiting({}, ["nobody/"], {})
     assert factory.rows("SELECT id FROM files") == []
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from mes_pipeline.stack.children import started_for
-from mes_pipeline_tests.live import LiveStack
+from mes_pipeline_tests.live import LiveStack, wait_for
 
 ROOT = Path(__file__).parents[2]
 
@@ -51,7 +51,8 @@ def test_a_wheel_runs_the_demo_from_an_empty_folder_and_ctrl_c_stops_its_runs(pi
     with subprocess.Popen([mes, "up", "--demo"], env=env, cwd=tmp_path, stdout=subprocess.PIPE) as up:
         try:
             assert any(b" completed" in line for line in up.stdout)
-            assert stack.sql("SELECT 1 FROM boards WHERE barcode LIKE 'SIM%' LIMIT 1")
+            # The first file to complete may be the item workbook.
+            assert wait_for(lambda: stack.sql("SELECT 1 FROM boards WHERE barcode LIKE 'SIM%' LIMIT 1"))
             assert stack.settings.plant.is_relative_to(mes.parents[1])
         finally:
             up.send_signal(signal.SIGINT)
