@@ -139,5 +139,6 @@ def growth(*, files: int = 20_000) -> Iterator[str]:
         with running.stack.store.engine.begin() as connection:
             ledger.register(connection, rest)
             connection.execute(sa.text("UPDATE file_ledger SET status = 'completed' WHERE day = :d"), {"d": _day(3)})
+        time.sleep(15)  # MySQL is still purging what that one statement left.
         later = _idle_tick(running)
         yield f"idle tick: {idle * 1e3:.1f} ms, and {later * 1e3:.1f} ms with 100,000 files: {later / idle:.2f}x"

@@ -105,8 +105,10 @@ class Rig:
         assert not self.stack.sql("SELECT 1 FROM run_leases"), "another run is at work"
         self.peak_bytes, start = 0, time.time()
         run_id = start_run(settings, selector, day, {} if again else {"mes/scope": "new"})
-        while not (run := ask(settings, _RUN, id=run_id)["runOrError"])["endTime"]:
-            time.sleep(1.5)  # Looking takes the processor from the run.
+        processes: set[psutil.Process] = set()
+        # Looking takes the processor from the run, and asking Dagster most of all.
+        while processes or not (run := ask(settings, _RUN, id=run_id)["runOrError"])["endTime"]:
+            time.sleep(2)
             with suppress(OSError, IndexError, psutil.Error):
                 processes = set(code.children(recursive=True)) - resident
                 self.peak_bytes = max(self.peak_bytes, sum(_memory(each, processes) for each in processes))
