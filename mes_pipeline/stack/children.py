@@ -79,9 +79,10 @@ class Child:
         if step.returncode:
             raise StartError(self.explain("could not be set up"))
 
-    def start(self, *, own_session: bool = False) -> None:
+    def start(self, *, own_group: bool = False) -> None:
+        """A group of its own keeps Ctrl-C from it. A session would too, but Linux weighs priorities within one."""
         self.prepare(self)
-        self.process = self._spawn(self.command, start_new_session=own_session)
+        self.process = self._spawn(self.command, process_group=0 if own_group else None)
 
     def wait_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS

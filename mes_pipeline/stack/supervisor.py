@@ -70,7 +70,7 @@ class Supervisor:
         if child.process is None:
             if now >= one.next_start and (not child.needs or self.are_ready(*child.needs)):
                 one.started_at = now
-                child.start(own_session=True)
+                child.start(own_group=True)
                 self.on_start(self)
         elif not child.is_running:
             code = child.process.returncode
