@@ -33,7 +33,7 @@ from mes_pipeline.storage.tables.inspections import PUBLISHED, boards, headers
 Hits = dict[int, dict[int | None, float]]
 """For each inspection, the matching value at each position."""
 
-MAX_INSPECTIONS = 200_000
+MAX_INSPECTIONS = 100_000
 """That match. Past it the question is refused: a recall's list is never cut short."""
 
 
